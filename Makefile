@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# The demo's corpus is synthetic and built in. Another data set works too:
+#   make demo CORPUS=multi30k:en-de BUDGET="--minutes 5" SENTENCES='"A dog runs."'
+CORPUS ?= phrasebook:en-zh
+BUDGET ?= --steps 300
+SENTENCES ?= "Does the doctor need coffee?" "We will eat dumplings tomorrow." "I love cats."
+
+.PHONY: demo test
+
+demo: .venv/installed
+	rm -rf runs/demo
+	$(BIN)/dragoman train $(CORPUS) --out runs/demo $(BUDGET)
+	$(BIN)/dragoman evaluate runs/demo $(CORPUS)
+	@printf '%s\n' $(SENTENCES) > runs/demo/sentences.txt
+	$(BIN)/dragoman translate runs/demo runs/demo/sentences.txt --out runs/demo/translations.txt
+	@awk 'NR == FNR { source[FNR] = $$0; next } { print source[FNR], "→", $$0 }' \
+		runs/demo/sentences.txt runs/demo/translations.txt
+
+test: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt --editable .
+	touch $@

@@ -1,0 +1,28 @@
+"""From parallel text to a working translator, with the Transformer of "Attention Is All You Need".
+
+The names here are the public API. Everything in the submodules may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from dragoman.errors import DragomanError, DragomanWarning
+
+if TYPE_CHECKING:
+    from dragoman.training.run import train
+    from dragoman.translator import Translation, Translator
+
+__all__ = ["DragomanError", "DragomanWarning", "Translation", "Translator", "train"]
+
+# Imported on first use, so that the command line starts at once.
+_MODULES = {"train": "training.run", "Translation": "translator", "Translator": "translator"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dragoman' has no attribute {name!r}")
+    return getattr(import_module(f"dragoman.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

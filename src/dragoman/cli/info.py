@@ -1,0 +1,31 @@
+import json
+from dataclasses import asdict
+
+from dragoman.cli.options import Json, Model
+
+
+def info(model: Model, /, *, as_json: Json = False) -> None:
+    """Describe a model, and check that its files are whole."""
+    from dragoman.bundle import Bundle
+
+    bundle = Bundle.load(model)
+    notes = bundle.notes
+    if as_json:
+        facts = {
+            "languages": bundle.languages,
+            "parameters": bundle.model.parameters(),
+            "longest_source": bundle.longest_source,
+            "model": asdict(bundle.model),
+            "training": notes,
+        }
+        print(json.dumps(facts))
+        return
+    trained = f"{notes['step']:,} steps"
+    if "valid_bleu" in notes:
+        trained += f" ({notes['epoch']:g} epochs), validation BLEU {notes['valid_bleu']:.1f}"
+    if "averaged" in notes:
+        trained += f", the average of {notes['averaged']} checkpoints"
+    print(f"Languages  {' → '.join(bundle.languages) if bundle.languages else 'not named'}")
+    print(f"Model      {bundle.model.summary()}")
+    print(f"Trained    {trained}")
+    print(f"Sentences  of up to {bundle.longest_source:,} tokens in training")

@@ -1,0 +1,132 @@
+"""The settings of a model and of its training, and how they are read from TOML or JSON."""
+
+import difflib
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from itertools import product
+from typing import Any, Literal, TypeVar, get_args
+
+from dragoman.errors import DragomanError, counted
+
+MAX_TOKENS = 1024
+"""The longest sentence, in tokens, that is ever given to a model in one piece."""
+
+Preset = Literal["auto", "tiny", "small", "base", "big"]
+
+
+def _within(default: float, low: float, high: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """The network's shape. The defaults are the paper's base model.
+
+    A model folder that lacks a setting gets its default, so a default never changes.
+    """
+
+    vocab_size: int = _within(37_000, 1, 500_000)
+    encoder_layers: int = _within(6, 1, 100)
+    decoder_layers: int = _within(6, 1, 100)
+    d_model: int = _within(512, 2, 16_384)
+    d_ff: int = _within(2048, 1, 65_536)
+    heads: int = _within(8, 1, 256)
+    d_k: int = _within(64, 1, 16_384)
+    d_v: int = _within(64, 1, 16_384)
+    norm: Literal["post", "pre"] = "post"
+    bias: bool = True
+    zero_init: bool = False
+    dropout: float = _within(0.1, 0, 0.9)
+    attention_dropout: float = _within(0.1, 0, 0.9)
+    ff_dropout: float = _within(0.1, 0, 0.9)
+
+    def weight_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each weight's name and shape, so that a model can be checked and sized unbuilt."""
+        d, keys, values = self.d_model, self.heads * self.d_k, self.heads * self.d_v
+        attention = {"w_q": (keys, d), "w_k": (keys, d), "w_v": (values, d), "w_o": (d, values)}
+        feed_forward = {"w_1": (self.d_ff, d), "w_2": (d, self.d_ff)}
+        encoder = {"self_attention": attention, "feed_forward": feed_forward}
+        parts: dict[str, tuple[int, ...]] = {}
+        for stack, layers, blocks in (
+            ("encoder", self.encoder_layers, encoder),
+            ("decoder", self.decoder_layers, encoder | {"cross_attention": attention}),
+        ):
+            for layer, (index, block) in product(range(layers), enumerate(blocks)):
+                parts |= {f"{stack}.{layer}.{block}.{w}": s for w, s in blocks[block].items()}
+                parts[f"{stack}.{layer}.residuals.{index}.norm"] = (d,)
+            if self.norm == "pre":
+                parts[f"{stack}_norm"] = (d,)
+        weights = {f"{part}.weight": shape for part, shape in parts.items()}
+        biases = {f"{part}.bias": shape[:1] for part, shape in parts.items() if self.bias}
+        return {"embedding": (self.vocab_size, d), **weights, **biases}
+
+    def summary(self) -> str:
+        return (
+            f"{self.encoder_layers} + {self.decoder_layers} layers, d_model {self.d_model}, "
+            f"d_ff {self.d_ff}, {counted(self.heads, 'head')}, {self.norm}-norm, "
+            f"vocabulary {self.vocab_size:,}, {self.parameters() / 1e6:.2f} M parameters"
+        )
+
+    def parameters(self) -> int:
+        return sum(map(math.prod, self.weight_shapes().values()))
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """How the network learns. The defaults are the paper's recipe for its base model."""
+
+    optimizer: Literal["adam", "muon"] = "adam"
+    adam_rate: float = _within((512 * 4000) ** -0.5, 0, 1000)
+    muon_rate: float = _within(0.01, 0, 1000)
+    weight_decay: float = _within(0.0, 0, 10)
+    clip_norm: float = _within(0.0, 0, 1000)
+    schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
+    warmup_steps: int = _within(4000, 0, 10**9)
+    label_smoothing: float = _within(0.1, 0, 0.9)
+    batch_tokens: int = _within(25_000, 1, 10**8)
+    pass_tokens: int = _within(4096, 1, 10**8)
+    max_length: int = _within(256, 1, MAX_TOKENS)
+    average_last: int = _within(5, 1, 100)
+    validate_every: int = _within(1500, 1, 10**9)
+    valid_pairs: int = _within(3000, 1, 100_000)
+    patience: int = _within(10, 1, 1000)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+
+Config = TypeVar("Config", ModelConfig, TrainingConfig)
+
+
+def updated(config: Config, values: object, where: str) -> Config:
+    """`config` with `values` in place of its own. Each name, type and range is checked."""
+    if not isinstance(values, Mapping):
+        raise DragomanError(f"{where} must be a table of settings.")
+    settings = {setting.name: setting for setting in fields(config)}
+    refuse_unknown(values, settings, where)
+    for name, value in values.items():
+        setting = settings[name]
+        if choices := get_args(setting.type):
+            valid, expected = value in choices, " or ".join(f'"{choice}"' for choice in choices)
+        elif setting.type is bool:
+            valid, expected = isinstance(value, bool), "true or false"
+        else:
+            low, high = setting.metadata["range"]
+            whole = setting.type is int
+            valid = is_number(value, whole=whole) and low <= value <= high
+            expected = f"a {'whole ' if whole else ''}number from {low:,} to {high:,}"
+        if not valid:
+            raise DragomanError(f"{where}: {name} is {value!r}, but must be {expected}.")
+    return replace(config, **values)
+
+
+def is_number(value: object, *, whole: bool) -> bool:
+    return type(value) is int or (not whole and isinstance(value, float) and math.isfinite(value))
+
+
+def refuse_unknown(names: Collection[str], known: Collection[str], where: str) -> None:
+    """A misspelt setting is an error, since ignoring it would quietly train something else."""
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name.lower(), known, n=1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(known)}."
+            raise DragomanError(f"{where}: unknown setting {name!r}. {hint}")

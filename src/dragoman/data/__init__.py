@@ -1,0 +1,1 @@
+"""Training data: files → pairs → token ids on disk → batches."""

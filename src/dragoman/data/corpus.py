@@ -1,0 +1,164 @@
+"""The one way to open a corpus, whatever form it has."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Literal
+
+from dragoman.data import multi30k, phrasebook
+from dragoman.data.jsonl import JsonLines
+from dragoman.data.tables import Table
+from dragoman.errors import DragomanError, counted, warn
+from dragoman.files import StrPath
+from dragoman.text.languages import Languages, file_language, same_language
+from dragoman.text.lines import read_lines
+
+Pair = tuple[str, str]
+Split = Literal["train", "valid", "test"]
+
+MAX_SIDE = 10_000
+"""Characters. A pair with a longer side is skipped before any work is spent on it."""
+
+_DATA_SET = re.compile(r"(multi30k|phrasebook)(?::(.*))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    languages: Languages | None
+    rows: Iterable[Pair]  # all of them, as they stand; reading starts anew with each loop
+    files: Sequence[Path] = ()
+    valid_name: str | None = None  # a data set's own validation split
+
+    def pairs(self, skipped: Counter[str]) -> Iterator[Pair]:
+        """The pairs that can be used, trimmed. The others are counted in `skipped`, by reason."""
+        for row in self.rows:
+            source, target = row[0].strip(), row[1].strip()
+            if max(len(source), len(target)) > MAX_SIDE:
+                skipped[f"longer than {MAX_SIDE:,} characters"] += 1
+            elif source and target:
+                yield source, target
+            elif source or target:
+                skipped["blank on one side"] += 1
+
+    def read(self) -> list[Pair]:
+        """All usable pairs at once, for a validation or test set."""
+        skipped: Counter[str] = Counter()
+        pairs = list(self.pairs(skipped))
+        self.report(skipped, len(pairs))
+        return pairs
+
+    def check(self) -> None:
+        """Read to the end, where misaligned files show themselves."""
+        self.report(Counter(), sum(1 for _ in self.rows))
+
+    def report(self, skipped: Counter[str], used: int) -> None:
+        reasons = ", ".join(f"{counted(n, 'pair')} {why}" for why, n in skipped.items() if n)
+        if not used:
+            raise DragomanError(
+                f"{self.name} has no pair that can be used{f' ({reasons})' if reasons else ''}. "
+                "Give a sentence and its translation on each line."
+            )
+        if reasons:
+            warn(f"{self.name}: skipped {reasons}.")
+
+
+def open_corpus(
+    names: Sequence[StrPath],
+    split: Split,
+    languages: Languages | None = None,
+    encoding: str = "utf-8",
+    expected: Languages | None = None,
+) -> Corpus:
+    """Two aligned files, one table, or a data set's name, which stands for its `split`.
+
+    `languages` are the user's own names for the two sides, and pick a table's columns. Without
+    them, the `expected` ones (a model's, say) pick the columns if the table has them. Failing
+    that, the languages are read from headers or file names.
+    """
+    given = [os.fspath(name) for name in names]
+    if len(given) == 1 and (match := _DATA_SET.fullmatch(given[0])):
+        corpus = _open_data_set(match[1].lower(), (match[2] or "").lower(), split)
+    elif len(given) == 1:
+        corpus = _open_table(Path(given[0]), languages, encoding, expected)
+    elif len(given) == 2:
+        paths = Path(given[0]), Path(given[1])
+        source, target = map(file_language, paths)
+        found = (source, target) if source and target and source != target else None
+        corpus = Corpus(" and ".join(given), found, _Aligned(*paths, encoding), paths)
+    else:
+        raise DragomanError(
+            f"got {counted(len(given), 'name')} for a corpus. Give two aligned files, one table "
+            "(.tsv, .csv or .jsonl), or a data set such as multi30k:en-de."
+        )
+    use = languages or expected
+    if use and corpus.languages and not all(map(same_language, corpus.languages, use)):
+        warn(
+            f"{corpus.name} seems to go from {' to '.join(corpus.languages)}, "
+            f"but is used for {' to '.join(use)}."
+        )
+    return replace(corpus, languages=languages or corpus.languages or expected)
+
+
+def _open_table(
+    path: Path, languages: Languages | None, encoding: str, expected: Languages | None
+) -> Corpus:
+    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    if kind in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise DragomanError(f"{path} is a workbook. Save its sheet as CSV (UTF-8) and give that.")
+    if path.is_fifo():
+        raise DragomanError(f"{path} is a pipe, but a table is read twice. Save it as a file.")
+    reader = JsonLines if kind in (".jsonl", ".ndjson", ".json") else Table
+    try:
+        table = reader(path, languages or expected, encoding)
+    except DragomanError:
+        if languages or not expected:
+            raise
+        table = reader(path, None, encoding)
+    return Corpus(str(path), table.languages, table, [path])
+
+
+def _open_data_set(name: str, rest: str, default: Split) -> Corpus:
+    known = multi30k.LANGUAGES if name == "multi30k" else phrasebook.LANGUAGES
+    pair, _, split = rest.partition(":")
+    source, _, target = pair.partition("-")
+    split = split or default
+    if source == target or {source, target} - {*known} or split not in ("train", "valid", "test"):
+        raise DragomanError(
+            f"there is no data set {name}:{rest}. Name two of {', '.join(known)}, and if you wish "
+            f"train, valid or test, as in {name}:{known[0]}-{known[1]}:test."
+        )
+    label, valid = f"{name}:{pair}:{split}", f"{name}:{pair}:valid" if split == "train" else None
+    if name == "multi30k":
+        files = multi30k.fetch(split, source), multi30k.fetch(split, target)
+        return Corpus(label, (source, target), _Aligned(*files, "utf-8"), files, valid)
+    rows = [(en, zh) if source == "en" else (zh, en) for en, zh in phrasebook.pairs(split)]
+    return Corpus(f"{label} (synthetic)", (source, target), rows, (), valid)
+
+
+@dataclass(frozen=True)
+class _Aligned:
+    source: Path
+    target: Path
+    encoding: str
+
+    def __iter__(self) -> Iterator[Pair]:
+        """Blank lines at the end don't count, so a blank row waits until text follows it."""
+        source_lines = target_lines = done = 0
+        sides = (read_lines(path, self.encoding) for path in (self.source, self.target))
+        for line, (source, target) in enumerate(zip_longest(*sides, fillvalue=""), start=1):
+            source_lines = line if source.strip() else source_lines
+            target_lines = line if target.strip() else target_lines
+            if line in (source_lines, target_lines):
+                yield from (("", "") for _ in range(line - done - 1))
+                yield source, target
+                done = line
+        if source_lines != target_lines:
+            raise DragomanError(
+                f"{self.source} has {counted(source_lines, 'line')} but {self.target} has "
+                f"{target_lines:,}. Line N of one must translate line N of the other."
+            )

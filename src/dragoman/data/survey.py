@@ -1,0 +1,66 @@
+"""A first pass over a corpus: check it, measure it, sample it and choose what to hold out."""
+
+import hashlib
+import random
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dragoman.data.corpus import Corpus, Pair
+from dragoman.errors import DragomanError, counted, warn
+
+SAMPLE_PAIRS = 300_000
+MAX_HELD_OUT = 500
+
+
+@dataclass(frozen=True)
+class Survey:
+    characters: int
+    sample: list[Pair]  # of the training pairs, for the vocabulary
+    valid: list[Pair]
+    held_out: frozenset[str]  # sources that training must leave out
+    fingerprint: str  # of the pairs, so that it doesn't depend on how the files were saved
+
+
+def survey(corpus: Corpus, valid_corpus: Corpus | None) -> Survey:
+    for path in corpus.files:
+        if path.is_fifo():
+            raise DragomanError(f"{path} is a pipe, but training reads it twice. Save it first.")
+    valid = valid_corpus.read() if valid_corpus else []
+    valid_set, leaked = set(valid), set()
+    chance = random.Random(0)  # not the run's seed: runs are compared on the same held-out pairs
+    digest = hashlib.sha256(repr(valid).encode())
+    sample: list[Pair] = []
+    skipped: Counter[str] = Counter()
+    count = characters = 0
+    for count, pair in enumerate(corpus.pairs(skipped), start=1):
+        characters += len(pair[0]) + len(pair[1])
+        digest.update("\n".join((*pair, "")).encode())
+        if pair in valid_set:
+            leaked.add(pair)
+        if count <= SAMPLE_PAIRS:
+            sample.append(pair)
+        elif (place := chance.randrange(count)) < SAMPLE_PAIRS:
+            sample[place] = pair
+    if not count:
+        corpus.report(skipped, 0)
+    if leaked:
+        warn(
+            f"{sum(pair in leaked for pair in valid):,} of the "
+            f"{counted(len(valid), 'validation pair')} also stand in the training set, "
+            "so validation scores will flatter the model."
+        )
+    held_out: frozenset[str] = frozenset()
+    if not valid:
+        valid = _hold_out(sample, chance, corpus.name)
+        held_out = frozenset(source for source, _ in valid)
+        sample = [pair for pair in sample if pair[0] not in held_out]
+    return Survey(characters, sample, valid, held_out, digest.hexdigest())
+
+
+def _hold_out(sample: Iterable[Pair], chance: random.Random, name: str) -> list[Pair]:
+    """One source in twenty. Its other translations go with it, or they would give it away."""
+    distinct = list(dict(sample).items())
+    if len(distinct) < 2:
+        raise DragomanError(f"{name} has only one sentence. Add more, or give --valid.")
+    return chance.sample(distinct, min(MAX_HELD_OUT, max(1, len(distinct) // 20)))

@@ -1,0 +1,1 @@
+"""The steppers that run a model for the search."""

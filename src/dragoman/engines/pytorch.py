@@ -1,0 +1,150 @@
+"""The PyTorch engine: a `Stepper` for the search, and forced decoding for scores."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from dragoman.bundle import Arrays, Bundle
+from dragoman.model.cache import Cache, Memory
+from dragoman.model.hardware import choose_device
+from dragoman.model.layout import Layout, Packed, pack
+from dragoman.model.loss import label_log_probs
+from dragoman.model.transformer import Transformer
+from dragoman.search import FREE, Choice
+from dragoman.text.tokenizer import END, START, UNKNOWN
+
+Ids = Sequence[int]
+
+_SCORING_TOKENS = 4096
+
+
+class TorchEngine:
+    """A model on a device. It is only read, so any number of threads can use it."""
+
+    def __init__(self, model: Transformer):
+        self.model = model
+
+    @classmethod
+    def load(cls, bundle: Bundle, device: str, threads: int | None) -> "TorchEngine":
+        place = choose_device(device, threads)
+        with torch.random.fork_rng(devices=[]):
+            model = Transformer(bundle.model)
+        set_weights(model, bundle.weights)
+        return cls(model.to(place).eval())
+
+    def stepper(self) -> "TorchStepper":
+        return TorchStepper(self.model)
+
+    @torch.inference_mode()
+    def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
+        """The log-probability of each target, END included, given its source."""
+        embedding = self.model.embedding
+        lengths = [1 + max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
+        waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
+        scores = [0.0] * len(lengths)
+        while waiting:
+            count = min(len(waiting), max(1, _SCORING_TOKENS // lengths[waiting[-1]]))
+            batch = [waiting.pop() for _ in range(count)]
+            source, target, labels = teacher_forced(
+                [sources[i] for i in batch], [targets[i] for i in batch], embedding.device
+            )
+            log_probs = label_log_probs(self.model(source, target), embedding, labels)
+            sums = target.layout.pad(log_probs[:, None]).sum((1, 2))
+            for index, score in zip(batch, sums.tolist(), strict=True):
+                scores[index] = score
+        return scores
+
+
+def get_weights(model: Transformer) -> Arrays:
+    return {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
+
+
+def set_weights(model: Transformer, weights: Arrays) -> None:
+    model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+
+
+def teacher_forced(
+    sources: Sequence[Ids], targets: Sequence[Ids], device: torch.device
+) -> tuple[Packed, Packed, Tensor]:
+    """The encoder's input, the decoder's input (the target shifted right) and the labels."""
+    return (
+        pack([[*source, END] for source in sources], device),
+        pack([[START, *target] for target in targets], device),
+        torch.tensor([token for target in targets for token in (*target, END)], device=device),
+    )
+
+
+class TorchStepper:
+    """See `search.Stepper`."""
+
+    def __init__(self, model: Transformer):
+        self.model = model
+        self.device = model.embedding.device
+        self.cache = Cache(model.config, like=model.embedding)
+        self.source: list[Memory] = []  # for each layer; held once a sentence, not once a row
+        self.sentences: list[int] = []  # each row's place in `source`
+
+    @torch.inference_mode()
+    def admit(self, sources: Sequence[Ids]) -> None:
+        new = self.model.encode(pack([[*source, END] for source in sources], self.device))
+        held = len(set(self.sentences))
+        self.source = list(map(_stacked, self.source, new)) if held else new
+        self.sentences += range(held, held + len(sources))
+        self.cache.add_rows(len(sources))
+
+    @torch.inference_mode()
+    def step(
+        self, tokens: Sequence[int], choices: Sequence[Choice], best: int
+    ) -> list[dict[int, float]]:
+        self.cache.advance()
+        layout = Layout(list(Counter(self.sentences).values()), self.device)
+        newest = Packed(torch.tensor(tokens, device=self.device), layout)
+        y = self.model.decode(newest, self.source, self.cache)
+        log_probs = self.model.logits(y).log_softmax(-1)  # [rows, vocabulary]
+
+        options: list[dict[int, float]] = [{} for _ in tokens]
+        log_probs[:, [UNKNOWN, START]] = -math.inf
+        for row, choice in enumerate(choices):
+            if choice is not FREE:
+                options[row] = _apply(choice, log_probs[row])
+        values, indices = log_probs.topk(min(best, log_probs.size(1)))
+        for found, ids, scores in zip(options, indices.tolist(), values.tolist(), strict=True):
+            found.update(pair for pair in zip(ids, scores, strict=True) if pair[1] > -math.inf)
+        return options
+
+    @torch.inference_mode()
+    def reorder(self, rows: Sequence[int]) -> None:
+        if list(rows) == list(range(len(self.sentences))):
+            return
+        self.cache.reorder(torch.tensor(rows, dtype=torch.long, device=self.device))
+        kept = sorted({self.sentences[row] for row in rows})
+        if len(kept) < len(self.source[0].key):
+            index = torch.tensor(kept, dtype=torch.long, device=self.device)
+            self.source = [Memory(*(x.index_select(0, index) for x in m)) for m in self.source]
+        place = {sentence: new for new, sentence in enumerate(kept)}
+        self.sentences = [place[self.sentences[row]] for row in rows]
+
+
+def _apply(choice: Choice, log_probs: Tensor) -> dict[int, float]:
+    """Mask one row in place, and return the scores of its wanted tokens."""
+    wanted = {token: float(log_probs[token]) for token in choice.wanted}
+    if choice.allowed is not None:
+        forbidden = torch.ones_like(log_probs, dtype=torch.bool)
+        forbidden[list(choice.allowed)] = False
+        log_probs.masked_fill_(forbidden, -math.inf)
+    log_probs[list(choice.banned)] = -math.inf
+    return wanted
+
+
+def _stacked(*memories: Memory) -> Memory:
+    """The sentences of all, padded to the longest."""
+    longest = max(memory.key.size(2) for memory in memories)
+    return Memory(
+        torch.cat([F.pad(m.key, (0, 0, 0, longest - m.key.size(2))) for m in memories]),
+        torch.cat([F.pad(m.value, (0, 0, 0, longest - m.key.size(2))) for m in memories]),
+        torch.cat([F.pad(m.visible, (0, longest - m.key.size(2))) for m in memories]),
+    )

@@ -1,0 +1,46 @@
+"""Writing a file so that it is whole or untouched, whenever the program stops."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dragoman.errors import DragomanError
+
+StrPath = str | os.PathLike[str]
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, which takes the place of `path` if the block ends well."""
+    if path.is_dir():
+        raise DragomanError(f"{path} is a folder. Name a file to write.")
+    if path.exists() and not path.is_file():
+        yield path  # a pipe or a device must not be replaced
+        return
+    real = path.resolve()
+    partial = real.with_name(f".{real.name[:50]}.{os.getpid()}{PARTIAL}")
+    try:
+        partial.touch()
+        mode = partial.stat().st_mode  # some writers make their file private
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        if real.exists():
+            shutil.copymode(real, partial)
+        else:
+            partial.chmod(mode)
+        partial.replace(real)
+    except OSError as error:
+        raise DragomanError(f"cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as partial:
+        partial.write_bytes(text.encode())

@@ -1,0 +1,181 @@
+"""The Transformer of "Attention Is All You Need". Section numbers are the paper's.
+
+Activations are packed, [tokens, d_model]: see `layout.py`.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from dragoman.config import ModelConfig
+from dragoman.model.cache import Cache, Memory
+from dragoman.model.kernels import Dropout, Linear, linear
+from dragoman.model.layout import Layout, Packed
+
+
+def attention_weights(query: Tensor, key: Tensor, visible: Tensor) -> Tensor:
+    """The softmax(QKᵀ/√d_k) of scaled dot-product attention (section 3.2.1)."""
+    scores = query @ key.mT / math.sqrt(query.size(-1))  # [sentences, heads, queries, keys]
+    return scores.masked_fill(~visible, -math.inf).softmax(-1)
+
+
+def sinusoids(positions: Tensor, d_model: int) -> Tensor:
+    """Positional encodings (section 3.5): sines in the even columns, cosines in the odd."""
+    two_i = torch.arange(0, d_model, 2, device=positions.device)
+    angles = positions[:, None] / 10000 ** (two_i / d_model)  # [tokens, d_model / 2]
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :d_model]
+
+
+class MultiHeadAttention(nn.Module):
+    """Section 3.2.2. Keys and values are made apart from queries, so that they can be kept."""
+
+    def __init__(self, config: ModelConfig):
+        super().__init__()
+        self.heads = config.heads
+        self.w_q = Linear(config.d_model, config.heads * config.d_k, config.bias)
+        self.w_k = Linear(config.d_model, config.heads * config.d_k, config.bias)
+        self.w_v = Linear(config.d_model, config.heads * config.d_v, config.bias)
+        self.w_o = Linear(config.heads * config.d_v, config.d_model, config.bias)
+        self.dropout = Dropout(config.attention_dropout)
+
+    def split_heads(self, x: Tensor, layout: Layout) -> Tensor:
+        """[tokens, heads · d] → [sentences, heads, longest, d]"""
+        return layout.pad(x).unflatten(-1, (self.heads, -1)).transpose(1, 2).contiguous()
+
+    def memorise(self, x: Tensor, layout: Layout, visible: Tensor) -> Memory:
+        key, value = self.split_heads(self.w_k(x), layout), self.split_heads(self.w_v(x), layout)
+        return Memory(key, value, visible)
+
+    def forward(self, x: Tensor, layout: Layout, memory: Memory) -> Tensor:
+        query = self.split_heads(self.w_q(x), layout)
+        weights = attention_weights(query, memory.key, memory.visible)
+        heads = self.dropout(weights) @ memory.value  # [sentences, heads, longest, d_v]
+        return self.w_o(layout.unpad(heads.transpose(1, 2).flatten(2)))
+
+
+class FeedForward(nn.Module):
+    """max(0, xW₁ + b₁)W₂ + b₂ (section 3.3)."""
+
+    def __init__(self, config: ModelConfig):
+        super().__init__()
+        self.w_1 = Linear(config.d_model, config.d_ff, config.bias)
+        self.w_2 = Linear(config.d_ff, config.d_model, config.bias)
+        self.dropout = Dropout(config.ff_dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.w_2(self.dropout(self.w_1(x).relu_()))
+
+
+class AddAndNorm(nn.Module):
+    """LayerNorm(x + Dropout(Sublayer(x))) (sections 3.1 and 5.4), or its pre-norm variant."""
+
+    def __init__(self, config: ModelConfig):
+        super().__init__()
+        self.norm_first = config.norm == "pre"
+        self.norm = nn.LayerNorm(config.d_model, bias=config.bias)
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        if self.norm_first:
+            return x + self.dropout(sublayer(self.norm(x)))
+        return self.norm(x + self.dropout(sublayer(x)))
+
+
+class EncoderLayer(nn.Module):
+    """Self-attention, then the feed-forward block (section 3.1)."""
+
+    def __init__(self, config: ModelConfig):
+        super().__init__()
+        self.self_attention = MultiHeadAttention(config)
+        self.feed_forward = FeedForward(config)
+        self.residuals = nn.ModuleList(AddAndNorm(config) for _ in range(2))
+
+    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+        def look_around(x: Tensor) -> Tensor:
+            memory = self.self_attention.memorise(x, layout, layout.padding_mask)
+            return self.self_attention(x, layout, memory)
+
+        x = self.residuals[0](x, look_around)
+        return self.residuals[1](x, self.feed_forward)
+
+
+class DecoderLayer(nn.Module):
+    """Masked self-attention, attention over the source, then the feed-forward block."""
+
+    def __init__(self, config: ModelConfig, index: int):
+        super().__init__()
+        self.index = index
+        self.self_attention = MultiHeadAttention(config)
+        self.cross_attention = MultiHeadAttention(config)
+        self.feed_forward = FeedForward(config)
+        self.residuals = nn.ModuleList(AddAndNorm(config) for _ in range(3))
+
+    def forward(self, y: Tensor, layout: Layout, source: Memory, cache: Cache | None) -> Tensor:
+        def look_back(y: Tensor) -> Tensor:
+            own = cache.layout if cache else layout
+            memory = self.self_attention.memorise(y, own, own.causal_mask)
+            return self.self_attention(
+                y, own, cache.extend(self.index, memory) if cache else memory
+            )
+
+        y = self.residuals[0](y, look_back)
+        y = self.residuals[1](y, partial(self.cross_attention, layout=layout, memory=source))
+        return self.residuals[2](y, self.feed_forward)
+
+
+class Transformer(nn.Module):
+    """The encoder-decoder of figure 1."""
+
+    def __init__(self, config: ModelConfig):
+        super().__init__()
+        self.config = config
+        # One matrix embeds both languages and projects to the logits (section 3.4).
+        self.embedding = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
+        self.dropout = Dropout(config.dropout)
+        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config, i) for i in range(config.decoder_layers))
+        # A post-norm stack ends in a norm already. A pre-norm stack needs one more.
+        closing = partial(nn.LayerNorm, bias=config.bias) if config.norm == "pre" else nn.Identity
+        self.encoder_norm = closing(config.d_model)
+        self.decoder_norm = closing(config.d_model)
+
+        nn.init.normal_(self.embedding, std=config.d_model**-0.5)
+        for name, parameter in self.named_parameters():
+            if config.zero_init and name.endswith(("w_o.weight", "w_2.weight")):
+                nn.init.zeros_(parameter)  # every sub-layer starts by adding nothing
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        d_model = self.config.d_model
+        x = nn.functional.embedding(ids, self.embedding) * math.sqrt(d_model)
+        return self.dropout(x + sinusoids(positions, d_model))
+
+    def encode(self, source: Packed) -> list[Memory]:
+        """Read the source. Returns its keys and values as each decoder layer sees them."""
+        layout = source.layout
+        x = self.embed(source.ids, layout.positions)
+        for layer in self.encoder:
+            x = layer(x, layout)
+        x = self.encoder_norm(x)
+        layers = cast(Iterable[DecoderLayer], self.decoder)
+        return [layer.cross_attention.memorise(x, layout, layout.padding_mask) for layer in layers]
+
+    def decode(self, target: Packed, source: list[Memory], cache: Cache | None = None) -> Tensor:
+        """The decoder's output for each target token, [tokens, d_model].
+
+        With a cache, `target` holds only the newest token of each hypothesis, and its layout
+        groups the hypotheses by source sentence.
+        """
+        y = self.embed(target.ids, cache.positions if cache else target.layout.positions)
+        for layer, memory in zip(self.decoder, source, strict=True):
+            y = layer(y, target.layout, memory, cache)
+        return self.decoder_norm(y)
+
+    def forward(self, source: Packed, target: Packed) -> Tensor:
+        return self.decode(target, self.encode(source))
+
+    def logits(self, y: Tensor) -> Tensor:
+        return linear(y, self.embedding)

@@ -1,0 +1,1 @@
+"""Text on its way in and out: lines, sentences and subwords."""

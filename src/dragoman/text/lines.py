@@ -1,0 +1,88 @@
+"""The one reader of users' text: bytes into lines, as they arrive."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import webencodings
+
+from dragoman.errors import DragomanError
+
+MAX_LINE = 50_000_000
+"""Characters. It keeps a file that is not made of lines from filling the memory."""
+
+_CHUNK_BYTES = 1 << 15
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    for block in read_file_blocks(path, encoding):
+        yield from block
+
+
+def read_file_blocks(path: Path, encoding: str) -> Iterator[list[str]]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield from read_blocks(stream, str(path), encoding)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise DragomanError(f"{path} is cut short or is not gzip. Fetch it again.") from None
+    except OSError as error:
+        raise DragomanError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_blocks(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator[list[str]]:
+    """The whole lines of each read, so that no line waits for one that has not been sent.
+
+    Only LF ends a line, with any CRs before it. A text with no LF at all is split at its CRs.
+    """
+    ended = 0
+    unended: list[str] = []
+    length = 0
+    for text in _decode(stream, name, encoding):
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0] = "".join(unended) + lines[0]
+            ended, unended, length = ended + len(lines), [], 0
+            yield [line.rstrip("\r") for line in lines]
+        unended.append(rest)
+        if (length := length + len(rest)) > MAX_LINE:
+            raise DragomanError(
+                f"{name}, line {ended + 1:,} has over {MAX_LINE:,} characters. "
+                "Save the text with one sentence on each line, and LF or CRLF line ends."
+            )
+    if last := "".join(unended):
+        yield [last.rstrip("\r")] if ended else last.removesuffix("\r").split("\r")
+
+
+def _decode(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator[str]:
+    try:
+        decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
+    except LookupError:
+        raise DragomanError(
+            f"unknown --encoding {encoding!r}. Use a name such as windows-1252, gbk or utf-16le."
+        ) from None
+    line_feeds = returns = 0
+    while True:
+        chunk = stream.read1(_CHUNK_BYTES)
+        at_start = decoder.encoding is None
+        # The decoder waits for three bytes to see a byte-order mark, but a first line may be less.
+        short_line = at_start and len(chunk) < 3 and chunk.endswith(b"\n")
+        try:
+            text: str = decoder.decode(chunk, final=short_line or not chunk)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start].decode(error.encoding, "replace")
+            line = 1 + (line_feeds + before.count("\n") or returns + before.count("\r"))
+            raise DragomanError(
+                f"{name}, line {line:,} is not {decoder.encoding.name.upper()} text. "
+                "Name its encoding, as in --encoding windows-1252, or save it as UTF-8."
+            ) from None
+        if at_start and text.count("\0") > max(1, len(text) // 10):
+            raise DragomanError(
+                f"{name}, line 1: the text is full of zero bytes. If it is UTF-16 with no "
+                "byte-order mark, add --encoding utf-16le. If not, save it as UTF-8."
+            )
+        line_feeds, returns = line_feeds + text.count("\n"), returns + text.count("\r")
+        yield text
+        if not chunk:
+            return

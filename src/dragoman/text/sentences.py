@@ -1,0 +1,56 @@
+"""Cutting a line into the parts that a model can translate, and joining their translations."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import sentencex
+
+from dragoman.text.languages import HAN, KANA, language_code
+
+_UNSPACED = re.compile(f"[{HAN}{KANA}\u3000-\u303f\uff00-\uffef]")
+_CLAUSE_END = re.compile(r"[,;:]\s+|[，；：、]")
+_WORD_END = re.compile(r"\s+")
+
+
+def split_sentences(line: str, language: str | None) -> list[str]:
+    """The sentences, with their spacing, so that together they are the line."""
+    sentences: list[str] = sentencex.segment(language_code(language or "") or "en", line)
+    # Nothing may be lost, whatever the splitter makes of a line.
+    return sentences if "".join(sentences) == line else [line]
+
+
+def cut_to_fit(text: str, count_tokens: Callable[[str], int], limit: int) -> Iterator[str]:
+    """`text` in pieces of at most `limit` tokens, halved at a clause's or else a word's end."""
+    if len(text) < 2 or count_tokens(text) <= limit:
+        yield text
+        return
+    middle, reach = len(text) // 2, len(text) // 4
+    cut = middle
+    for boundary in (_CLAUSE_END, _WORD_END):
+        ends = [match.end() for match in boundary.finditer(text, middle - reach, middle + reach)]
+        if ends:
+            cut = min(ends, key=lambda end: abs(end - middle))
+            break
+    yield from cut_to_fit(text[:cut], count_tokens, limit)
+    yield from cut_to_fit(text[cut:], count_tokens, limit)
+
+
+def join_translations(parts: Sequence[str], translations: Sequence[str]) -> str:
+    """Each part that is not blank replaced by its translation, in the spacing of the original.
+
+    Between two parts, a single space comes or goes as the target's script requires.
+    """
+    remaining = iter(translations)
+    joined: list[str] = []
+    gap = ""
+    for part in parts:
+        if not part.strip():
+            gap += part
+            continue
+        translation = next(remaining)
+        gap += part[: len(part) - len(part.lstrip())]
+        if joined and gap in ("", " "):
+            gap = "" if _UNSPACED.match(joined[-1][-1]) else " "
+        joined += [gap, translation]
+        gap = part[len(part.rstrip()) :]
+    return "".join(joined) + gap

@@ -1,0 +1,96 @@
+"""Progress on standard error: a live bar on a terminal, and plain lines anywhere else."""
+
+import sys
+import time
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from dragoman.training.state import Record, Window
+
+_PLAIN_SECONDS, _LIVE_SECONDS = 15.0, 0.5  # between updates
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes > 59 else f"{minutes}:{rest:02}"
+    )
+
+
+def show_pair(source: str, target: str) -> str:
+    """On one line, shortened, and with nothing that a terminal would obey."""
+    sides = ("".join(c if c.isprintable() else " " for c in side) for side in (source, target))
+    return " → ".join(side if len(side) <= 80 else f"{side[:79]}…" for side in sides)
+
+
+class Display:
+    def __init__(self, quiet: bool):
+        self.quiet = quiet
+        self.open_ended = False  # the run has no known end, so there is no time left to show
+        self._live: Live | None = None
+        self._window = Window()
+        self._shown = -_PLAIN_SECONDS
+        self._first: tuple[float, float] | None = None  # a time, and the progress then
+        self._latest = ["validation BLEU: not measured yet"]
+
+    def __enter__(self) -> None:
+        if not self.quiet and sys.stderr.isatty():
+            console = Console(stderr=True)
+            self._live = Live(console=console, auto_refresh=False, transient=True)
+            self._live.start()
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def say(self, message: str) -> None:
+        if self._live:
+            self._live.console.print(Text(message), soft_wrap=True)
+        elif not self.quiet:
+            print(message, file=sys.stderr, flush=True)
+
+    def advance(
+        self, at: Record, progress: float, loss: float, tokens: int, seconds: float
+    ) -> None:
+        """One step is done, and `progress` of 1 is spent."""
+        now = time.monotonic()
+        self._window.add(loss, tokens, seconds)
+        if self._first is None or (self.open_ended and self._first[1] == 0):
+            self._first = (now, progress)
+        if now - self._shown < (_LIVE_SECONDS if self._live else _PLAIN_SECONDS):
+            return
+        self._shown, recent = now, self._window.close()
+        status = (
+            f"{_place(at)}  loss {recent['loss']:.2f}  {recent['tokens_per_second']:,} tokens/s"
+        )
+        since, then = self._first
+        if progress > then:
+            left = clock((now - since) * (1 - progress) / (progress - then))
+            when = f"{'at most ' if self.open_ended else ''}{left} left"
+        else:
+            when = f"{clock(at['seconds'])} so far"
+        if not self._live:
+            self.say(f"{status}  {when}")
+            return
+        top = Table.grid(padding=(0, 2))
+        bar = ProgressBar(total=1 if progress else None, completed=progress, width=40)
+        top.add_row(bar, f"{progress:.0%}" if progress else "", when)
+        lines = (Text(line, no_wrap=True, overflow="ellipsis") for line in (status, *self._latest))
+        self._live.update(Group(top, *lines), refresh=True)
+
+    def validated(self, record: Record, is_best: bool) -> None:
+        scores = f"validation BLEU {record['valid_bleu']:.1f}  loss {record['valid_loss']:.2f}"
+        self._latest = [scores, show_pair(*record["sample"])]
+        averaged = f"  (average of the last {record['averaged']})" if "averaged" in record else ""
+        self.say(f"{_place(record)}  {scores}{averaged}{'  best so far' if is_best else ''}")
+        if not self._live:
+            self.say(f"  {self._latest[1]}")
+
+
+def _place(record: Record) -> str:
+    return f"step {record['step']:,}  epoch {record['epoch']:.2f}"

@@ -1,0 +1,195 @@
+"""The training loop: step, validate, save, until the budget is spent."""
+
+import json
+import time
+from dataclasses import asdict, replace
+
+import numpy as np
+import torch
+
+from dragoman.bundle import CONFIG, Bundle
+from dragoman.data.batches import BatchStream
+from dragoman.engines.pytorch import get_weights, set_weights
+from dragoman.errors import DragomanError
+from dragoman.files import write_text
+from dragoman.model.hardware import product_dtype
+from dragoman.model.transformer import Transformer
+from dragoman.training.curve import draw_curve
+from dragoman.training.display import Display
+from dragoman.training.folder import RunFolder
+from dragoman.training.optimizers import Optimizer
+from dragoman.training.settings import Plan
+from dragoman.training.signals import Signals
+from dragoman.training.state import Record, State, Window, rate_factor
+from dragoman.training.step import compute_gradients
+from dragoman.training.validation import Validation
+
+CHECKPOINT_SECONDS = 120
+_CLOSING_SECONDS = 2.0  # to save, draw the curve and exit
+
+
+class Trainer:
+    """`bundle` is the model to save, with the weights to start from, or none for a new model."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        bundle: Bundle,
+        batches: BatchStream,
+        validation: Validation,
+        folder: RunFolder,
+        device: torch.device,
+        display: Display,
+    ):
+        self.plan, self.config, self.bundle = plan, plan.training, bundle
+        self.batches, self.validation = batches, validation
+        self.folder, self.display = folder, display
+        self.signals = Signals()
+        display.open_ended = plan.stop_early
+        self.dtype = product_dtype(device, self.config.precision)
+        torch.manual_seed(batches.seed)
+        self.model = Transformer(plan.model).to(device)
+        self.optimizer = Optimizer(self.model, self.config, self.dtype)
+        self.state, self._window = State(), Window()
+        if checkpoint := folder.load_checkpoint():
+            weights, moments, state = checkpoint
+            set_weights(self.model, weights)
+            self.optimizer.set_state(moments)
+            self.state = State(**state)
+            display.say(f"Resuming from step {self.state.step:,}.")
+        elif bundle.weights:
+            set_weights(self.model, bundle.weights)
+
+    def run(self, started: float) -> State:
+        """`started` is when the command began, by `time.monotonic`."""
+        self._origin, self._saved = started - self.state.seconds, time.monotonic()
+        try:
+            with self.signals.caught(), self.display:
+                self._train()
+                self._average()
+                self.folder.finish()
+        except FloatingPointError:
+            raise DragomanError(
+                f"the loss became NaN or infinite after step {self.state.step:,}, so training "
+                f"stopped. {self.folder.path} keeps the last good model. Lower adam_rate and "
+                "muon_rate in a --config file, and train into a new --out."
+            ) from None
+        return self.state
+
+    def _train(self) -> None:
+        try:
+            if not (self.folder.path / CONFIG).exists():
+                self._save_model({"step": self.state.step})
+            while True:
+                self.state.seconds = time.monotonic() - self._origin
+                spent = self.state.progress(self.plan) >= 1
+                if self._validation_is_due(spent):
+                    self._validate()
+                elif spent:
+                    return
+                else:
+                    self._step()
+                if time.monotonic() - self._saved > CHECKPOINT_SECONDS:
+                    self._save()
+        except (KeyboardInterrupt, SystemExit):
+            self._save()
+            self.display.say(f"Saved at step {self.state.step:,}. The same command resumes.")
+            raise
+
+    def _step(self) -> None:
+        state, began = self.state, time.monotonic()
+        # Dropout depends on the step alone, so that a checkpoint needs no generator's state.
+        torch.manual_seed(np.random.default_rng([state.step, self.batches.seed]).integers(2**32))
+        passes = self.batches.passes(state.step)
+        tokens = sum(batch.target_tokens for batch in passes)
+        loss = compute_gradients(self.model, passes, self.config, self.dtype)
+        factor = rate_factor(self.config, state.step + 1, state.progress(self.plan))
+        with self.signals.held():
+            self.optimizer.step(factor)
+            seconds = time.monotonic() - began
+            state.step += 1
+            state.tokens += tokens
+            state.seconds = time.monotonic() - self._origin
+            self._window.add(loss, tokens, seconds)
+            if not state.validations:
+                # Until one has been timed: validating costs about as much as training on its text.
+                seconds_a_token = self._window.seconds / self._window.tokens
+                state.reserve = _CLOSING_SECONDS + 1.2 * self.validation.tokens * seconds_a_token
+            if state.step % max(1, self.config.validate_every // 15) == 0:
+                rate = float(f"{factor * self.config.adam_rate:.4g}")
+                state.history.append(self._record() | self._window.close() | {"rate": rate})
+        self.display.advance(self._record(), state.progress(self.plan), loss, tokens, seconds)
+
+    def _validation_is_due(self, spent: bool) -> bool:
+        state, done = self.state, self.state.validations
+        if done and done[-1]["step"] == state.step:
+            return False
+        if state.step == 0:
+            return bool(self.bundle.weights)  # fine-tuning has a model to beat
+        if spent:
+            return True
+        # Time is not spent on a validation when the last one is about to follow.
+        last_is_near = state.seconds + 2 * state.reserve > (self.plan.max_seconds or np.inf)
+        return state.step % self.config.validate_every == 0 and not last_is_near
+
+    def _validate(self) -> None:
+        began = time.monotonic()
+        scores = self.validation.run(self.model)
+        with self.signals.held():
+            if self.config.average_last > 1:
+                self.folder.save_snapshot(self.state.step, get_weights(self.model))
+            self._note(scores)
+            rounds = 2 if self.config.average_last > 1 else 1
+            self.state.reserve = _CLOSING_SECONDS + 1.2 * rounds * (time.monotonic() - began)
+            self._save()
+            self.folder.keep_snapshots(self._steps_to_average())
+
+    def _average(self) -> None:
+        """Checkpoint averaging (section 6.1). Like any model, it is kept if it is the best."""
+        if len(steps := self._steps_to_average()) > 1:
+            set_weights(self.model, self.folder.average_snapshots(steps))
+            self._note(self.validation.run(self.model) | {"averaged": len(steps)})
+            self._write_records()
+
+    def _steps_to_average(self) -> list[int]:
+        return [record["step"] for record in self.state.validations[-self.config.average_last :]]
+
+    def _note(self, scores: Record) -> None:
+        self.state.seconds = time.monotonic() - self._origin
+        record = self._record() | scores
+        is_best = self.state.note_validation(record, self.plan)
+        if is_best:
+            # Users' text stays out of a model that they may pass on, and so does the clock.
+            self._save_model({k: v for k, v in record.items() if k not in ("sample", "seconds")})
+        self.display.validated(record, is_best)
+        if self.state.plateau == self.state.step and "averaged" not in record:
+            self.display.say("Validation has stopped improving, so the run is ending.")
+
+    def _record(self) -> Record:
+        state = self.state
+        return {
+            "step": state.step,
+            "epoch": round(state.step / self.batches.steps_per_epoch, 3),
+            "tokens": state.tokens,
+            "seconds": round(state.seconds, 1),
+        }
+
+    def _save_model(self, notes: Record) -> None:
+        replace(self.bundle, weights=get_weights(self.model), notes=notes).save(self.folder.path)
+
+    def _save(self) -> None:
+        with self.signals.held():
+            weights = get_weights(self.model)
+            if not all(np.isfinite(array).all() for array in weights.values()):
+                raise FloatingPointError
+            self.folder.save_checkpoint(weights, self.optimizer.get_state(), asdict(self.state))
+            if self.state.best is None:
+                self._save_model({"step": self.state.step})  # until a validation, newest is best
+            self._write_records()
+            self._saved = time.monotonic()
+
+    def _write_records(self) -> None:
+        history = self.state.history
+        lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in history)
+        write_text(self.folder.path / "metrics.jsonl", "".join(lines))
+        draw_curve(history, self.folder.path / "learning-curve.png")

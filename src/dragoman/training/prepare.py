@@ -1,0 +1,116 @@
+"""Between a checked request and the loop: the vocabulary, the ids on disk, and the plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from dragoman.bundle import TOKENIZER, Bundle
+from dragoman.data.batches import BatchStream
+from dragoman.data.corpus import Corpus
+from dragoman.data.encoded import IDS, EncodedCorpus, encode_corpus
+from dragoman.data.survey import Survey
+from dragoman.errors import DragomanError, counted
+from dragoman.files import atomically, write_text
+from dragoman.model import hardware
+from dragoman.text.tokenizer import Tokenizer
+from dragoman.training import presets
+from dragoman.training.display import Display, show_pair
+from dragoman.training.folder import RunFolder
+from dragoman.training.loop import Trainer
+from dragoman.training.settings import Plan, Settings
+from dragoman.training.validation import Validation
+
+MAX_PARAMETERS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to train, on what."""
+
+    settings: Settings
+    corpus: Corpus
+    survey: Survey
+    start: Bundle | None  # the model to fine-tune
+    identity: Mapping[str, Any]  # equal for two commands that ask for the same run
+
+
+def prepare(
+    job: Job, plan: Plan | None, folder: RunFolder, device: torch.device, display: Display
+) -> Trainer:
+    """With the `plan` of a run that has begun, its vocabulary and ids are used again."""
+    settings, start, is_gpu = job.settings, job.start, device.type == "cuda"
+    tokenizer = _tokenizer(job, folder, is_gpu, resuming=plan is not None)
+    if plan is None or not (folder.state / IDS).exists():
+        limit = plan.training.max_length if plan else presets.max_length(settings)
+        encode_corpus(job.corpus, job.survey.held_out, tokenizer, limit, folder.state)
+    encoded = EncodedCorpus(folder.state)
+
+    if plan is None:
+        dtype = hardware.product_dtype(device, settings.training.get("precision", "auto"))
+        speed = presets.Device(is_gpu, hardware.matrix_rate(device, dtype))
+        shape = start.model if start else None
+        plan = presets.make_plan(settings, encoded, len(tokenizer), speed, shape)
+    if (size := plan.model.parameters()) > MAX_PARAMETERS:
+        raise DragomanError(
+            f"the model would have {size:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
+            "Lower d_model, d_ff or the layers in the config."
+        )
+    validation = Validation(job.survey.valid, tokenizer, plan.training)
+    folder.begin(job.identity, plan)
+    write_text(folder.path / "training.toml", plan.to_toml(settings))
+
+    batches = BatchStream(
+        encoded, plan.training.batch_tokens, plan.training.pass_tokens, settings.seed
+    )
+    longest = max(int(encoded.lengths[:, 0].max()), start.longest_source if start else 1)
+    weights = start.weights if start else {}
+    bundle = Bundle(plan.model, tokenizer, job.corpus.languages, longest, weights, {})
+    for line in _describe(job, plan, batches, validation, device):
+        display.say(line)
+    return Trainer(plan, bundle, batches, validation, folder, device, display)
+
+
+def _tokenizer(job: Job, folder: RunFolder, is_gpu: bool, resuming: bool) -> Tokenizer:
+    path = folder.state / TOKENIZER
+    if job.start:
+        return job.start.tokenizer
+    if resuming:
+        try:
+            return Tokenizer(path.read_bytes())
+        except (OSError, RuntimeError):
+            raise DragomanError(f"{path} is missing or altered. Use a new --out.") from None
+    size = presets.vocabulary_size(job.settings, job.survey.characters, is_gpu)
+    tokenizer = Tokenizer.learn([side for pair in job.survey.sample for side in pair], size)
+    with atomically(path) as partial:
+        partial.write_bytes(tokenizer.model)
+    return tokenizer
+
+
+def _describe(
+    job: Job, plan: Plan, batches: BatchStream, validation: Validation, device: torch.device
+) -> list[str]:
+    model, training, corpus = plan.model, plan.training, job.corpus
+    direction = f"{' → '.join(corpus.languages)}, " if corpus.languages else ""
+    valid = f"{len(validation.pairs):,}"
+    if len(validation.pairs) < len(job.survey.valid):
+        valid += f" of {len(job.survey.valid):,}"
+    limits = [f"{plan.max_seconds / 60:g} min"] if plan.max_seconds else []
+    if plan.max_steps:
+        epochs = round(plan.max_steps / batches.steps_per_epoch, 2)
+        limits.append(f"{counted(plan.max_steps, 'step')} ({epochs:,g} epochs)")
+    if plan.stop_early:
+        limits.append("until validation stops improving")
+    chosen = " (chosen by auto)" if job.settings.preset == "auto" and not job.start else ""
+    return [
+        f"Corpus   {corpus.name}: {direction}{counted(len(batches.corpus), 'pair')}, and "
+        f"{valid}{' held out' if job.survey.held_out else ''} for validation",
+        f"Example  {show_pair(*job.survey.sample[0])}",
+        f"Model    {plan.size}{chosen}: {model.summary()}",
+        f"Recipe   {training.optimizer.title()}, {training.schedule} schedule, "
+        f"{counted(training.warmup_steps, 'warm-up step')}, {training.batch_tokens:,} tokens a "
+        f"step, dropout {model.dropout:g}",
+        f"Budget   {' or '.join(limits)}",
+        f"Device   {hardware.describe(device, hardware.product_dtype(device, training.precision))}",
+    ]

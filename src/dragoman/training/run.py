@@ -1,0 +1,113 @@
+"""`train`: from a corpus to a model folder."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dragoman.bundle import Bundle, checksum
+from dragoman.config import Preset
+from dragoman.data.corpus import open_corpus
+from dragoman.data.survey import survey
+from dragoman.errors import warn
+from dragoman.files import StrPath
+from dragoman.text.languages import language_pair
+from dragoman.training.display import Display, clock
+from dragoman.training.folder import RunFolder
+from dragoman.training.presets import check_fine_tuning
+from dragoman.training.settings import read_settings
+
+
+def train(
+    *corpus: StrPath,
+    out: StrPath,
+    valid: StrPath | Sequence[StrPath] | None = None,
+    langs: Sequence[str] | None = None,
+    preset: Preset | None = None,
+    config: StrPath | Mapping[str, Any] | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    epochs: float | None = None,
+    seed: int | None = None,
+    from_model: StrPath | None = None,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    threads: int | None = None,
+    quiet: bool = False,
+) -> Path:
+    """Train a translator, and return its folder for `Translator.load`.
+
+    With several budgets the first to run out ends the run. With none, it ends when validation
+    stops improving. The same call again resumes a run that was cut short.
+
+    >>> train("train.en", "train.de", out="en-de", minutes=5)
+
+    Args:
+        corpus: Two aligned files, one table (TSV, CSV or JSON Lines), or a data set's name such
+            as "multi30k:en-de".
+        out: A new or empty folder. It always holds the best model so far.
+        valid: A corpus to validate on. By default a data set's own, or a few held-out pairs.
+        langs: The source and target language. They also pick a table's columns.
+        preset: "auto" (the default), "tiny", "small", or the paper's "base" or "big".
+        config: A TOML file of settings, or the same as a dictionary. Arguments win over it.
+        minutes: A budget for the whole call, set-up included.
+        steps: A budget in updates.
+        epochs: A budget in passes over the corpus.
+        seed: For the first weights, the batches and dropout. 1 by default.
+        from_model: A model folder to fine-tune.
+        encoding: Of text files that have no byte-order mark.
+        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+        threads: How many CPU threads PyTorch uses, in the whole process.
+        quiet: Show no progress on standard error.
+
+    Raises:
+        DragomanError: The input is bad, `out` holds something else, or the loss became NaN.
+    """
+    started = time.monotonic()
+    settings = read_settings(
+        config, preset=preset, seed=seed, minutes=minutes, steps=steps, epochs=epochs
+    )
+    languages = language_pair(langs)
+    start = None if from_model is None else Bundle.load(Path(from_model))
+    if start:
+        check_fine_tuning(settings, start.model)
+    display, folder = Display(quiet), RunFolder(Path(out))
+    with folder.claimed():
+        expected = start.languages if start else None
+        text = open_corpus(corpus, "train", languages, encoding, expected)
+        valid = valid or text.valid_name
+        valid = [valid] if isinstance(valid, str | PathLike) else valid
+        checks = open_corpus(valid, "valid", None, encoding, text.languages) if valid else None
+        found = survey(text, checks)
+        identity = {
+            "corpus": found.fingerprint,
+            "languages": list(text.languages or ()),
+            "from": checksum(start.weights, {}) if start else None,
+            **asdict(settings),
+        }
+        plan = folder.stored_plan(identity)
+        if folder.finished:
+            Bundle.load(folder.path)
+            display.say(f"This run has already finished. Its model is in {folder.path}.")
+            return folder.path
+
+        # Imported only now, so that bad input is refused without the wait for torch.
+        import torch
+
+        from dragoman.model.hardware import choose_device
+        from dragoman.training.prepare import Job, prepare
+
+        place = choose_device(device, threads)
+        job = Job(settings, text, found, start, identity)
+        with torch.random.fork_rng(devices=[place] if place.type == "cuda" else []):
+            state = prepare(job, plan, folder, place, display).run(started)
+    if settings.minutes and state.step == 1 and not (settings.steps or settings.epochs):
+        warn("set-up took all the time, so only one step was trained. Give more --minutes.")
+    if best := state.best:
+        display.say(
+            f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "
+            f"{best['step']:,}, with validation BLEU {best['valid_bleu']:.1f}."
+        )
+    return folder.path

@@ -1,0 +1,98 @@
+"""What a user asked of a run, from arguments and a TOML file, and the plan that came of it."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from dragoman.config import ModelConfig, Preset, TrainingConfig, is_number, refuse_unknown, updated
+from dragoman.errors import DragomanError
+from dragoman.files import StrPath
+from dragoman.text.lines import read_lines
+
+BUDGETS = ("minutes", "steps", "epochs")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`model` and `training` hold only what the user set. The preset decides the rest."""
+
+    preset: Preset = "auto"
+    seed: int = 1
+    minutes: float | None = None
+    steps: int | None = None
+    epochs: float | None = None
+    model: Mapping[str, Any] = field(default_factory=dict)
+    training: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def budget(self) -> dict[str, float]:
+        return {name: value for name in BUDGETS if (value := getattr(self, name)) is not None}
+
+
+def read_settings(config: StrPath | Mapping[str, Any] | None, **arguments: Any) -> Settings:
+    """Arguments that are not None win over `config`. A budget among them replaces all of its."""
+    where = "config" if config is None or isinstance(config, Mapping) else str(config)
+    values = dict(config or {}) if config is None or isinstance(config, Mapping) else _toml(config)
+    refuse_unknown(values, list(asdict(Settings())), where)
+    updated(ModelConfig(), values.get("model", {}), f"{where}, [model]")
+    updated(TrainingConfig(), values.get("training", {}), f"{where}, [training]")
+    _check(values, f"{where}: ")
+    given = {name: value for name, value in arguments.items() if value is not None}
+    _check(given, "--")
+    if given.keys() & BUDGETS:
+        values |= dict.fromkeys(BUDGETS)
+    return replace(Settings(**values), **given)
+
+
+def _toml(path: StrPath) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(read_lines(Path(path))))
+    except (ValueError, RecursionError) as error:
+        raise DragomanError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+
+
+def _check(values: Mapping[str, Any], prefix: str) -> None:
+    for name, value in values.items():
+        if name == "preset":
+            valid, expected = value in get_args(Preset), f"one of {', '.join(get_args(Preset))}"
+        elif name == "seed":
+            valid = is_number(value, whole=True) and 0 <= value < 2**32
+            expected = f"a whole number from 0 to {2**32 - 1:,}"
+        elif name in BUDGETS:
+            valid = is_number(value, whole=name == "steps") and 0 < value <= 10**9
+            expected = f"a {'whole ' if name == 'steps' else ''}number above 0, up to a billion"
+        else:
+            continue
+        if not valid:
+            raise DragomanError(f"{prefix}{name} is {value!r}, but must be {expected}.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every choice for a run. It is made once and stored, so that resuming changes none."""
+
+    size: str  # the name of the shape, to show
+    model: ModelConfig
+    training: TrainingConfig
+    max_steps: int | None
+    max_seconds: float | None
+    stop_early: bool  # when validation stops improving
+
+    def to_toml(self, settings: Settings) -> str:
+        """A file that `--config` takes to run the same again."""
+        tables: dict[str, Mapping[str, Any]] = {
+            "# Every setting of this run, in the form that --config reads.": {
+                "preset": settings.preset,
+                "seed": settings.seed,
+                **settings.budget,
+            },
+            "[model]": asdict(self.model),
+            "[training]": asdict(self.training),
+        }
+        return "\n".join(
+            f"{title}\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+            for title, table in tables.items()
+        )

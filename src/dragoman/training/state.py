@@ -1,0 +1,96 @@
+"""How far a run has come, and so when to validate, decay and stop."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from dragoman.config import TrainingConfig
+from dragoman.training.settings import Plan
+
+Record = dict[str, Any]
+"""A line of metrics.jsonl."""
+
+DECAY_SHARE = 0.7
+"""The linear schedule falls to zero over this last part of the budget."""
+COOL_DOWN = 0.3
+"""Once validation stops improving, it falls to zero instead over this share of further steps."""
+
+_LOSS_GAIN, _BLEU_GAIN = 0.01, 0.3  # less than these is no improvement
+
+
+def rate_factor(config: TrainingConfig, step: int, progress: float) -> float:
+    """The share of the peak rate for step number `step`, from 1, with `progress` of 1 spent."""
+    warmup = max(1, config.warmup_steps)
+    if config.schedule == "inverse_sqrt":
+        # Times a peak of (d_model · warmup)^-0.5, this is the paper's equation 3.
+        return min(step / warmup, math.sqrt(warmup / step))
+    return max(0.0, min(step / warmup, 1.0, (1 - progress) / DECAY_SHARE))
+
+
+class Window:
+    """The mean loss and speed of the steps since it was last closed."""
+
+    loss = tokens = seconds = 0.0
+
+    def add(self, loss: float, tokens: int, seconds: float) -> None:
+        self.loss += loss * tokens
+        self.tokens += tokens
+        self.seconds += seconds
+
+    def close(self) -> Record:
+        loss, speed = self.loss / self.tokens, self.tokens / max(self.seconds, 1e-9)
+        self.loss = self.tokens = self.seconds = 0.0
+        return {"loss": round(loss, 4), "tokens_per_second": round(speed)}
+
+
+@dataclass
+class State:
+    """With the weights and the optimizer's moments, this is all that a checkpoint holds."""
+
+    step: int = 0
+    tokens: int = 0
+    seconds: float = 0.0  # of all the commands that have worked on the run
+    reserve: float = 0.0  # seconds of a time budget that are kept for the last validation
+    plateau: int | None = None  # the step at which validation was found to have stopped improving
+    best: Record | None = None
+    history: list[Record] = field(default_factory=list)
+
+    @property
+    def validations(self) -> list[Record]:
+        return [record for record in self.history if "valid_bleu" in record]
+
+    def progress(self, plan: Plan) -> float:
+        """The share of the budget that is spent. The run ends at 1."""
+        if self.plateau is not None:
+            if plan.training.schedule != "linear":
+                return 1.0
+            length = math.ceil(COOL_DOWN * self.plateau)
+            return 1 - DECAY_SHARE * (1 - (self.step - self.plateau) / length)
+        shares = [self.step / plan.max_steps if plan.max_steps else 0.0]
+        if plan.max_seconds and self.step:
+            shares.append(self.seconds / max(plan.max_seconds - self.reserve, 1e-9))
+        return min(1.0, max(shares))
+
+    def note_validation(self, record: Record, plan: Plan) -> bool:
+        """Returns whether this is the best model so far: by BLEU, and at equal BLEU by loss."""
+        self.history.append(record)
+        if plan.stop_early and self.plateau is None and self._stale() >= plan.training.patience:
+            self.plateau = self.step
+        if self.best is None or _rank(record) > _rank(self.best):
+            self.best = record
+        return self.best is record
+
+    def _stale(self) -> int:
+        """Validations since one clearly beat the mark for either loss or BLEU."""
+        loss, bleu, stale = math.inf, 0.0, 0
+        for record in self.validations:
+            stale += 1
+            if record["valid_loss"] < loss - _LOSS_GAIN:
+                loss, stale = record["valid_loss"], 0
+            if record["valid_bleu"] > bleu + _BLEU_GAIN:
+                bleu, stale = record["valid_bleu"], 0
+        return stale
+
+
+def _rank(record: Record) -> tuple[float, float]:
+    return record["valid_bleu"], -record["valid_loss"]

@@ -1,0 +1,56 @@
+"""Loss and BLEU on pairs that the model has not trained on."""
+
+import math
+from collections.abc import Sequence
+
+from dragoman.config import TrainingConfig
+from dragoman.data.corpus import Pair
+from dragoman.engines.pytorch import TorchEngine
+from dragoman.errors import DragomanError, counted, warn
+from dragoman.metrics import bleu
+from dragoman.model.transformer import Transformer
+from dragoman.search import Request, beam_search
+from dragoman.text.tokenizer import Tokenizer
+from dragoman.training.state import Record
+
+
+class Validation:
+    """At most `valid_pairs` of the pairs, evenly spread, decoded greedily."""
+
+    def __init__(self, pairs: Sequence[Pair], tokenizer: Tokenizer, config: TrainingConfig):
+        self.tokenizer = tokenizer
+        count = min(len(pairs), config.valid_pairs)
+        chosen = [pairs[number * len(pairs) // count] for number in range(count)]
+        self.pairs = [
+            pair
+            for pair in chosen
+            if max(len(tokenizer.encode(side)) for side in pair) <= config.max_length
+        ]
+        reason = f"longer than max_length ({config.max_length} tokens)"
+        if not self.pairs:
+            raise DragomanError(f"every validation pair is {reason}. Give --valid shorter ones.")
+        if skipped := count - len(self.pairs):
+            warn(f"validation: skipped {counted(skipped, 'pair')} {reason}.")
+        self.sources = [tokenizer.encode(source) for source, _ in self.pairs]
+        self.targets = [tokenizer.encode(target) for _, target in self.pairs]
+        self.tokens = sum(map(len, self.targets)) + len(self.targets)
+
+    def run(self, model: Transformer) -> Record:
+        """The loss is per token and unsmoothed, so its exponential is the perplexity."""
+        engine = TorchEngine(model.eval())
+        loss = -sum(engine.force(self.sources, self.targets)) / self.tokens
+        if not math.isfinite(loss):
+            raise FloatingPointError
+        # An output far longer than its reference has failed, and needn't be waited for.
+        requests = [
+            Request(source, 5 + 3 * len(target) // 2)
+            for source, target in zip(self.sources, self.targets, strict=True)
+        ]
+        results = beam_search(engine.stepper(), requests, beam=1)
+        texts = [self.tokenizer.decode(found[0].tokens) if found else "" for found in results]
+        score, _ = bleu(texts, [target for _, target in self.pairs])
+        return {
+            "valid_loss": round(loss, 4),
+            "valid_bleu": round(score, 2),
+            "sample": [self.pairs[0][0], texts[0]],
+        }

@@ -1,0 +1,267 @@
+"""Text in, text out."""
+
+import heapq
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import overload
+
+from dragoman.bundle import Bundle
+from dragoman.config import MAX_TOKENS, is_number
+from dragoman.errors import DragomanError, counted, warn
+from dragoman.files import StrPath
+from dragoman.search import (
+    ALPHA,
+    EXTRA_LENGTH,
+    FREE,
+    UNCONSTRAINED,
+    Choice,
+    Constraint,
+    Hypothesis,
+    Request,
+    beam_search,
+)
+from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
+
+MAX_BEAM = 256
+MAX_CHARACTERS = 1_000_000
+"""In one line to translate."""
+
+_MIN_PIECE_TOKENS = 32
+_LINE_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One of the best translations of a text. For several sentences, both numbers are sums."""
+
+    text: str
+    score: float
+    """What the search ranks by: `log_prob` over the length penalty."""
+    log_prob: float
+    """The natural logarithm of the translation's probability."""
+
+
+class Translator:
+    """A trained model, ready to translate. Make one with `load`. Threads can share it.
+
+    >>> Translator.load("en-de").translate(["A dog runs."])
+    ['Ein Hund rennt.']
+    """
+
+    def __init__(self, folder: StrPath, device: str = "auto", threads: int | None = None):
+        bundle = Bundle.load(Path(folder))
+        # Imported only now, so that a wrong path is refused without the wait for torch.
+        from dragoman.engines.pytorch import TorchEngine
+
+        self._engine = TorchEngine.load(bundle, device, threads)
+        self._tokenizer = bundle.tokenizer
+        self._languages = bundle.languages
+        self._longest_sentence = max(bundle.longest_source, _MIN_PIECE_TOKENS)
+        blanks = [token for token in range(len(self._tokenizer)) if not self._text([token])]
+        self._not_blank = _NotBlank(blanks, started=False)
+
+    @classmethod
+    def load(
+        cls, folder: StrPath, *, device: str = "auto", threads: int | None = None
+    ) -> "Translator":
+        """Open a model folder.
+
+        Args:
+            folder: What `train` wrote.
+            device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+            threads: How many CPU threads PyTorch uses, in the whole process.
+
+        Raises:
+            DragomanError: The folder is not a model, is damaged, or is from a later release.
+        """
+        return cls(folder, device, threads)
+
+    @property
+    def languages(self) -> tuple[str, str] | None:
+        """The source and target language, if training knew them."""
+        return self._languages
+
+    @overload
+    def translate(  # type: ignore[overload-overlap]
+        self, texts: str, *, beam: int = 4, alpha: float = ALPHA, raw: bool = False
+    ) -> str: ...
+
+    @overload
+    def translate(
+        self, texts: Iterable[str], *, beam: int = 4, alpha: float = ALPHA, raw: bool = False
+    ) -> list[str]: ...
+
+    def translate(
+        self, texts: str | Iterable[str], *, beam: int = 4, alpha: float = ALPHA, raw: bool = False
+    ) -> str | list[str]:
+        """One translation for each text, or a string for a string.
+
+        A blank text comes back as it is. Any other gives a translation that is not blank and
+        has as many lines. A sentence too long for the model is translated in pieces, with a
+        `DragomanWarning`.
+
+        Args:
+            texts: Lines, paragraphs or sentences.
+            beam: How many hypotheses the search keeps. 1 is greedy.
+            alpha: The length penalty's exponent. A larger one favours longer output.
+            raw: Use the paper's decoder alone: don't split lines into sentences.
+        """
+        if isinstance(texts, str):
+            return self.translate([texts], beam=beam, alpha=alpha, raw=raw)[0]
+        return [best.text for (best,) in self.nbest(texts, 1, beam=beam, alpha=alpha, raw=raw)]
+
+    def nbest(
+        self,
+        texts: Iterable[str],
+        n: int,
+        *,
+        beam: int = 4,
+        alpha: float = ALPHA,
+        raw: bool = False,
+    ) -> list[list[Translation]]:
+        """Up to `n` translations of each text, best first. The beam widens to `n` if need be."""
+        for name, value in (("beam", beam), ("nbest", n)):
+            if not (is_number(value, whole=True) and 1 <= value <= MAX_BEAM):
+                raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
+        if not (is_number(alpha, whole=False) and 0 <= alpha <= 10):
+            raise DragomanError(f"alpha is {alpha!r}, but must be from 0 to 10.")
+        parted = [self._parts(text, raw) for text in _checked(texts)]
+        sentences = [[part.strip() for part in parts if part.strip()] for parts in parted]
+        requests = {sentence: self._request(sentence, raw) for own in sentences for sentence in own}
+        results = beam_search(self._engine.stepper(), [*requests.values()], max(beam, n), n, alpha)
+        found = {
+            sentence: self._translations(sentence, request, hypotheses)
+            for (sentence, request), hypotheses in zip(requests.items(), results, strict=True)
+        }
+        return [
+            _best_combinations(parts, [found[sentence] for sentence in own], n)
+            for parts, own in zip(parted, sentences, strict=True)
+        ]
+
+    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[float]:
+        """The natural logarithm of each target's probability given its source.
+
+        Each text is taken whole, as one sentence of at most 1,024 tokens.
+        """
+        source_ids, target_ids = (
+            [self._tokenizer.encode(text.strip()) for text in _checked(side)]
+            for side in (sources, targets)
+        )
+        if len(source_ids) != len(target_ids):
+            raise DragomanError(
+                f"got {counted(len(source_ids), 'source')} but "
+                f"{counted(len(target_ids), 'target')}. Give one target for each source."
+            )
+        for number, pair in enumerate(zip(source_ids, target_ids, strict=True), start=1):
+            if (length := max(map(len, pair))) > MAX_TOKENS:
+                raise DragomanError(
+                    f"pair {number:,} has {length:,} tokens, and at most {MAX_TOKENS:,} can be "
+                    "scored. Split it into sentences."
+                )
+        return self._engine.force(source_ids, target_ids)
+
+    def _parts(self, text: str, raw: bool) -> list[str]:
+        """What the model gets one at a time, with its spacing. Together the parts are `text`."""
+        limit = MAX_TOKENS if raw else self._longest_sentence
+        language = self._languages[0] if self._languages else None
+        parts = []
+        for line in re.split("(\n)", text):
+            if len(line) > MAX_CHARACTERS:
+                raise DragomanError(
+                    f"the line that starts {_opening(line)} has {len(line):,} characters, and "
+                    f"the limit is {MAX_CHARACTERS:,}. Break it into paragraphs."
+                )
+            for sentence in [line] if raw else split_sentences(line, language):
+                pieces = list(cut_to_fit(sentence, self._count_tokens, limit))
+                if len(pieces) > 1:
+                    warn(
+                        f"the sentence that starts {_opening(sentence)} is longer than the "
+                        f"model's {limit:,} tokens, so it is translated in {len(pieces):,} pieces."
+                    )
+                parts += pieces
+        return parts
+
+    def _count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text.strip()))
+
+    def _request(self, sentence: str, raw: bool) -> Request:
+        source = self._tokenizer.encode(sentence)
+        extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
+        return Request(source, len(source) + extra, self._not_blank)
+
+    def _translations(
+        self, sentence: str, request: Request, hypotheses: list[Hypothesis]
+    ) -> list[Translation]:
+        if not hypotheses:
+            raise DragomanError("the model's scores are not numbers. Train it again.")
+        if len(hypotheses[0].tokens) == request.max_length:
+            warn(
+                f"the translation of {_opening(sentence)} reached the limit of "
+                f"{request.max_length:,} tokens, so it repeats itself or is incomplete."
+            )
+        # Bytes that are each no blank can still spell one, such as a no-break space.
+        return [
+            Translation(self._text(tokens) or sentence, score, log_prob)
+            for tokens, log_prob, score in hypotheses
+        ]
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        return _LINE_BREAKS_AND_CONTROLS.sub(" ", self._tokenizer.decode(tokens)).strip()
+
+
+class _NotBlank(Constraint):
+    """Owes one visible token. It may follow the space that starts a sentence, but no more."""
+
+    def __init__(self, blanks: list[int], started: bool):
+        self.blanks = blanks
+        self.started = started
+
+    def choice(self) -> Choice:
+        return Choice(banned=self.blanks) if self.started else FREE
+
+    def owed(self) -> int:
+        return 1
+
+    def advance(self, token: int) -> Constraint:
+        return _NotBlank(self.blanks, started=True) if token in self.blanks else UNCONSTRAINED
+
+
+def _best_combinations(
+    parts: list[str], alternatives: list[list[Translation]], n: int
+) -> list[Translation]:
+    """The `n` best ways to choose one alternative for each sentence of a text."""
+    totals = [0.0]
+    rounds = []  # for each sentence and surviving path: the path it extends, and with what
+    for choices in alternatives:
+        longer = [(t + one.score, path, one) for path, t in enumerate(totals) for one in choices]
+        rounds.append(heapq.nlargest(n, longer, key=lambda entry: entry[0]))
+        totals = [total for total, _, _ in rounds[-1]]
+    combinations = []
+    for path, total in enumerate(totals):
+        chosen = []
+        for survivors in reversed(rounds):
+            _, path, one = survivors[path]
+            chosen.append(one)
+        text = join_translations(parts, [one.text for one in reversed(chosen)])
+        combinations.append(Translation(text, total, sum((one.log_prob for one in chosen), 0.0)))
+    return combinations
+
+
+def _checked(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise TypeError("expected a list of strings, not one string")
+    texts = list(texts)
+    for number, text in enumerate(texts, start=1):
+        if not isinstance(text, str):
+            raise TypeError(f"text {number} is a {type(text).__name__}, not a string")
+        if _SURROGATE.search(text):
+            raise DragomanError(f"text {number:,} holds a lone surrogate. Decode it strictly.")
+    return texts
+
+
+def _opening(text: str) -> str:
+    text = text.strip()
+    return repr(text if len(text) <= 30 else f"{text[:30]}…")
