@@ -36,7 +36,7 @@ class ModelConfig:
     d_v: int = _within(64, 1, 16_384)
     norm: Literal["post", "pre"] = "post"
     bias: bool = True
-    zero_init: bool = False
+    init: Literal["xavier", "small"] = "xavier"
     dropout: float = _within(0.1, 0, 0.9)
     attention_dropout: float = _within(0.1, 0, 0.9)
     ff_dropout: float = _within(0.1, 0, 0.9)

@@ -20,9 +20,11 @@ class Columns(NamedTuple):
 
 
 def is_header(cells: Sequence[str], languages: Languages | None) -> bool:
-    """Whether two different cells are names that a column of sentences is likely to have."""
+    """Whether a cell is a name asked for, or two are names that such columns usually have."""
     labels = [_label(cell) for cell in cells]
-    if languages and _named(cells, languages):
+    if languages and (
+        _named(cells, languages) or {name.casefold() for name in languages} & {*labels}
+    ):
         return True
     roles = _SOURCE | _TARGET
     return len({language_code(x) or x for x in labels if x in roles or language_code(x)}) > 1

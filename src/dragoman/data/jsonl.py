@@ -19,6 +19,8 @@ class JsonLines:
         self.path, self.encoding, self.languages = path, encoding, languages
         line, first = next(self._rows(), (0, {"0": "", "1": ""}))
         names = list(first)
+        if len(names) < 2:
+            raise DragomanError(f"{self._at(line)} has no pair. Write it like {_EXAMPLE}.")
         only_two = len(names) == 2 and not is_header(names, languages)
         if only_two or names[:2] == ["0", "1"]:
             self.keys = names[:2]

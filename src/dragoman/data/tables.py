@@ -18,7 +18,9 @@ Row = tuple[int, list[str]]
 
 _SAMPLE_LINES = 500
 _TITLE_ROWS = 10
+_CELL_LINES = 20
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_QUOTED_ROW = re.compile(rf'(?:(?:{_QUOTED.pattern}|[^"\t\n]*+)(?:\t|\Z))++')
 _NUMBER = re.compile(r"[\d\s.,:/-]*")
 _RETURN = "\udc0d"  # stands in for a lone CR, at which `csv` would end the row
 
@@ -31,9 +33,8 @@ class Table:
         self._warned = False
         sample = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
         self.separator = self._choose_separator(sample, languages)
-        cells = [cell for line in sample for cell in line.split("\t") if cell]
-        self.all_quoted = all(_QUOTED.fullmatch(cell) or cell.isdigit() for cell in cells)
-        rows = self._sampled(sample, self.separator, self.all_quoted)
+        self.quoted = self.separator != "\t" or _quoted_by_a_spreadsheet(read_lines(path, encoding))
+        rows = self._sampled(sample, self.separator, self.quoted)
         if header := _find_header(rows, languages):
             self.header_line, names = header
             self.width = len(names)
@@ -50,7 +51,7 @@ class Table:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         wide, first_wide = 0, 0
         lines = read_lines(self.path, self.encoding)
-        for line, cells in self._rows(lines, self.separator, self.all_quoted):
+        for line, cells in self._rows(lines, self.separator, self.quoted):
             if line <= self.header_line:
                 continue
             if _filled(cells[self.width :]):
@@ -69,15 +70,10 @@ class Table:
                 f"{counted(wide, 'row')}, first at line {first_wide:,}. Is a tab in a sentence?"
             )
 
-    def _rows(self, lines: Iterable[str], separator: str, all_quoted: bool) -> Iterator[Row]:
+    def _rows(self, lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
         """The rows that are not empty."""
-        if separator == "\t":
-            rows: Iterator[Row] = (
-                (number, [_unquoted(cell, all_quoted) for cell in line.split("\t")])
-                for number, line in enumerate(lines, start=1)
-            )
-        else:
-            rows = self._csv_rows(lines, separator)
+        split = ((number, line.split(separator)) for number, line in enumerate(lines, start=1))
+        rows = self._csv_rows(lines, separator) if quoted else split
         return (row for row in rows if _filled(row[1]))
 
     def _csv_rows(self, lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -95,17 +91,18 @@ class Table:
                 'Put the cell in quotes and double those inside ("""Hi,"" he said."), or use TSV.'
             ) from None
 
-    def _sampled(self, sample: list[str], separator: str, all_quoted: bool = True) -> list[Row]:
+    def _sampled(self, sample: list[str], separator: str, quoted: bool) -> list[Row]:
         rows: list[Row] = []
         with suppress(DragomanError):  # the sample may end inside a quoted cell
-            rows.extend(self._rows(sample, separator, all_quoted))
+            rows.extend(self._rows(sample, separator, quoted))
         return rows
 
     def _choose_separator(self, sample: list[str], languages: Languages | None) -> str:
         """The one that shows a header, else tabs if most rows have one, else the most regular."""
 
         def merit(separator: str) -> tuple[bool, bool, int]:
-            rows = self._sampled(sample, separator)
+            quoted = separator != "\t" or _quoted_by_a_spreadsheet(iter(sample))
+            rows = self._sampled(sample, separator, quoted)
             widths = Counter(len(cells) for _, cells in rows if _filled(cells) > 1)
             header = _find_header(rows, languages) is not None
             common = 2 * sum(len(cells) > 1 for _, cells in rows) >= len(rows)
@@ -154,8 +151,20 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _unquoted(cell: str, all_quoted: bool) -> str:
-    """In TSV a quote is text, unless a spreadsheet plainly added it: it doubles those inside."""
-    if (all_quoted or '""' in cell) and _QUOTED.fullmatch(cell):
-        return cell[1:-1].replace('""', '"')
-    return cell
+def _quoted_by_a_spreadsheet(lines: Iterator[str]) -> bool:
+    """In TSV a quote is text, unless all through the file it is used as spreadsheets use it.
+
+    They put quotes around every cell that has any, and double those inside.
+    """
+    doubled, all_quoted = False, True
+    for row in lines:
+        if '"' not in row:
+            all_quoted = all_quoted and "\t" not in row.strip()
+            continue
+        while row.count('"') % 2 and row.count("\n") < _CELL_LINES:
+            row += "\n" + next(lines, "")
+        if not _QUOTED_ROW.fullmatch(row):
+            return False
+        doubled = doubled or any(cell[1:-1].count('""') > 1 for cell in _QUOTED.findall(row))
+        all_quoted = all_quoted and bool(_NUMBER.fullmatch(_QUOTED.sub("", row)))
+    return doubled or all_quoted

@@ -144,9 +144,16 @@ class Transformer(nn.Module):
         self.decoder_norm = closing(config.d_model)
 
         nn.init.normal_(self.embedding, std=config.d_model**-0.5)
-        for name, parameter in self.named_parameters():
-            if config.zero_init and name.endswith(("w_o.weight", "w_2.weight")):
-                nn.init.zeros_(parameter)  # every sub-layer starts by adding nothing
+        if config.init == "small":
+            self._shrink()
+
+    @torch.no_grad()
+    def _shrink(self) -> None:
+        """Sub-layers start by adding nothing, and there is less noise to unlearn."""
+        self.embedding *= 0.35
+        for name, module in self.named_modules():
+            if isinstance(module, Linear):
+                module.weight *= 0 if name.endswith(("w_o", "w_2")) else 0.5
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         d_model = self.config.d_model

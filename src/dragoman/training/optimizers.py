@@ -12,8 +12,14 @@ from dragoman.config import TrainingConfig
 MOMENTUM = 0.9
 
 # Each step maps a singular value s to as + bs³ + cs⁵. It is the quintic that stays nearest to 1
-# on the range left by the step before, starting from [0.03, 1], as Amsel et al. (2025) propose.
-_QUINTICS = ((7.3625, -20.7434, 15.1606), (2.9175, -2.1824, 0.4755), (2.0463, -1.4295, 0.3934))
+# on the range left by the step before, widened by 3% for bfloat16's rounding. Together they take
+# [0.007, 1] to within 10% of 1. With three steps, models learn measurably slower.
+_QUINTICS = (
+    (7.4864, -20.2372, 14.0163),
+    (3.9155, -3.0649, 0.6204),
+    (2.9256, -2.0777, 0.423),
+    (2.0584, -1.3934, 0.3592),
+)
 
 
 def orthogonalise(x: Tensor) -> Tensor:
@@ -21,7 +27,7 @@ def orthogonalise(x: Tensor) -> Tensor:
     if x.size(1) > x.size(2):
         return orthogonalise(x.mT).mT
     gram = x @ x.mT
-    bound = 1.01 * gram.norm(dim=(1, 2), keepdim=True).sqrt() + 1e-12  # over the largest value
+    bound = gram.norm(dim=(1, 2), keepdim=True).sqrt() + 1e-12  # at least the largest value
     x, gram = x / bound, gram / bound / bound
     for number, (a, b, c) in enumerate(_QUINTICS):
         gram = x @ x.mT if number else gram

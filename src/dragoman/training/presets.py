@@ -29,7 +29,7 @@ PAPER = {
     ),
 }
 
-_TUNED = ModelConfig(norm="pre", bias=False, zero_init=True, attention_dropout=0, ff_dropout=0)
+_TUNED = ModelConfig(norm="pre", bias=False, init="small", attention_dropout=0, ff_dropout=0)
 SHAPES = {
     "tiny": replace(
         _TUNED, encoder_layers=2, decoder_layers=2, d_model=128, d_ff=256, heads=4, d_k=32, d_v=32
@@ -71,7 +71,7 @@ def vocabulary_size(settings: Settings, characters: int, is_gpu: bool) -> int:
         size = PAPER[settings.preset].model.vocab_size
     else:
         most = 4000 if settings.preset == "tiny" else 32_000 if is_gpu else 8000
-        size = _clamp(500 * round(math.sqrt(characters) / 250), 1000, most)
+        size = _clamp(500 * round(math.sqrt(characters) / 250), 500, most)
     return int(settings.model.get("vocab_size", size))
 
 

@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -36,6 +37,7 @@ def read_settings(config: StrPath | Mapping[str, Any] | None, **arguments: Any) 
     """Arguments that are not None win over `config`. A budget among them replaces all of its."""
     where = "config" if config is None or isinstance(config, Mapping) else str(config)
     values = dict(config or {}) if config is None or isinstance(config, Mapping) else _toml(config)
+    _refuse_misplaced(values, where)
     refuse_unknown(values, list(asdict(Settings())), where)
     updated(ModelConfig(), values.get("model", {}), f"{where}, [model]")
     updated(TrainingConfig(), values.get("training", {}), f"{where}, [training]")
@@ -52,6 +54,17 @@ def _toml(path: StrPath) -> dict[str, Any]:
         return tomllib.loads("\n".join(read_lines(Path(path))))
     except (ValueError, RecursionError) as error:
         raise DragomanError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+
+
+def _refuse_misplaced(values: Mapping[str, Any], where: str) -> None:
+    homes = {"at the top": asdict(Settings()), "under [model]": asdict(ModelConfig())}
+    homes["under [training]"] = asdict(TrainingConfig())
+    for place, table in zip(
+        homes, (values, values.get("model"), values.get("training")), strict=True
+    ):
+        for name, home in product(table if isinstance(table, Mapping) else (), homes):
+            if home != place and name in homes[home]:
+                raise DragomanError(f"{where}: {name} belongs {home}. Move it there.")
 
 
 def _check(values: Mapping[str, Any], prefix: str) -> None:

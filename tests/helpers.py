@@ -1,0 +1,47 @@
+import json
+import sys
+from dataclasses import replace
+
+import torch
+
+from dragoman.config import ModelConfig
+from dragoman.data import phrasebook
+from dragoman.model.transformer import Transformer
+
+CPU = torch.device("cpu")
+COMMAND = [sys.executable, "-m", "dragoman"]
+MICRO = {"encoder_layers": 1, "decoder_layers": 1, "d_model": 32, "d_ff": 32, "heads": 2}
+UNTRAINED = ModelConfig(vocab_size=40, encoder_layers=2, decoder_layers=3, d_model=16, d_ff=24)
+
+
+def random_model(**changes):
+    """In evaluation mode, with every weight random, biases and norms too."""
+    torch.manual_seed(0)
+    model = Transformer(replace(UNTRAINED, **({"heads": 2, "d_k": 8, "d_v": 8} | changes)))
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    return model.eval()
+
+
+def random_sentences(chance, count, longest=9, vocab_size=40):
+    lengths = [chance.randint(1, longest) for _ in range(count)]
+    return [[chance.randrange(3, vocab_size) for _ in range(length)] for length in lengths]
+
+
+def write_corpus(folder, pairs=None, name="train"):
+    pairs = phrasebook.pairs("train")[:200] if pairs is None else pairs
+    paths = folder / f"{name}.en", folder / f"{name}.zh"
+    for side, path in enumerate(paths):
+        path.write_text("".join(f"{pair[side]}\n" for pair in pairs), encoding="utf-8")
+    return paths
+
+
+def read_metrics(folder):
+    lines = (folder / "metrics.jsonl").read_text(encoding="utf-8").split("\n")
+    return [json.loads(line) for line in lines if line]
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
+    return {path.relative_to(folder): path.read_bytes() for path in files}

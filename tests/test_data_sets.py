@@ -1,0 +1,93 @@
+import gzip
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from dragoman import DragomanError
+from dragoman.data import multi30k, phrasebook
+from dragoman.data.corpus import open_corpus
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Stands in for Multi30k's host, on loopback."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            content = server.files.get(self.path[1:])
+            self.send_response(200 if content else 404)
+            self.end_headers()
+            self.wfile.write(content or b"")
+
+        def log_message(self, *_):
+            pass
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.asked = []
+    server.files = {name: gzip.compress(f"{name}\n\n".encode()) for name in multi30k._SHA256}
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in server.files.items()}
+    monkeypatch.setattr(multi30k, "_SOURCE", f"http://127.0.0.1:{server.server_port}/")
+    monkeypatch.setattr(multi30k, "_SHA256", sums)
+    monkeypatch.setenv("DRAGOMAN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("DRAGOMAN_DATA", raising=False)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_multi30k_is_downloaded_once(server):
+    for _ in range(2):
+        assert open_corpus(["multi30k:fr-de"], "train").read() == [("train.fr.gz", "train.de.gz")]
+    assert server.asked == ["/train.fr.gz", "/train.de.gz"]
+    assert open_corpus(["multi30k:en-de:valid"], "test").read() == [("val.en.gz", "val.de.gz")]
+
+
+def test_a_download_with_the_wrong_checksum_is_not_kept(server, tmp_path):
+    server.files["train.en.gz"] = gzip.compress(b"something else")
+    with pytest.raises(DragomanError, match="wrong checksum"):
+        open_corpus(["multi30k:en-de"], "train")
+    assert not list((tmp_path / "cache/multi30k").iterdir())
+
+
+def test_a_failed_download_says_so(server):
+    server.files.clear()
+    with pytest.raises(DragomanError, match=r"cannot download .*HTTPError"):
+        open_corpus(["multi30k:en-de"], "train")
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(DragomanError, match=r"cannot download .*DRAGOMAN_DATA"):
+        open_corpus(["multi30k:en-de"], "train")
+
+
+def test_local_files_spare_the_download(server, tmp_path, monkeypatch):
+    (tmp_path / "multi30k").mkdir()
+    for language in ("en", "de"):
+        (tmp_path / f"multi30k/train.{language}").write_text(f"local {language}")
+    monkeypatch.setenv("DRAGOMAN_DATA", str(tmp_path))
+    assert open_corpus(["multi30k:en-de"], "train").read() == [("local en", "local de")]
+    assert server.asked == []
+
+
+def test_checksums_are_the_published_ones(data):
+    listed = (data / "multi30k/upstream.sha256").read_text().split()
+    assert dict(zip(listed[1::2], listed[::2], strict=True)) == multi30k._SHA256
+
+
+@pytest.mark.parametrize(
+    "name", ["multi30k", "multi30k:en-xx", "multi30k:en-en", "multi30k:en-de:x"]
+)
+def test_an_unknown_data_set_lists_the_known(name):
+    with pytest.raises(DragomanError, match="Name two of en, de, fr"):
+        open_corpus([name], "train")
+
+
+def test_phrasebook_never_trains_on_its_showcase_or_tests():
+    train, valid, test = (phrasebook.pairs(split) for split in ("train", "valid", "test"))
+    assert ("I love cats.", "我喜欢猫。") in test
+    for side in (0, 1):
+        assert len({pair[side] for pair in train + valid + test}) == len(train + valid + test)

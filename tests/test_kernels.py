@@ -1,0 +1,120 @@
+"""Each fast path against its plain reference."""
+
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import CPU, random_model, random_sentences
+from torch.testing import assert_close
+
+from dragoman.config import TrainingConfig
+from dragoman.data.batches import Batch
+from dragoman.model import hardware, loss
+from dragoman.model.kernels import Dropout
+from dragoman.training.step import compute_gradients
+
+NO_DROPOUT = {"dropout": 0, "attention_dropout": 0, "ff_dropout": 0}
+
+
+def gradients(model, passes, dtype=torch.float32, **settings):
+    value = compute_gradients(model, passes, TrainingConfig(**settings), dtype)
+    return value, torch.cat([p.grad.flatten().cpu() for p in model.parameters()])
+
+
+@pytest.fixture
+def batch():
+    chance = random.Random(0)
+    return Batch(random_sentences(chance, 30), random_sentences(chance, 30))
+
+
+def test_smoothing_gives_the_right_token_its_share_and_the_others_the_rest():
+    logits = torch.tensor([[0.5, 0.3, 0.2]]).log()
+    expected = -(0.05 * logits[0, 0] + 0.9 * logits[0, 1] + 0.05 * logits[0, 2])
+    assert_close(loss.smoothed_loss(logits, torch.tensor([1]), 0.1), expected)
+    assert_close(loss.smoothed_loss(logits, torch.tensor([1]), 0.0), -logits[0, 1])
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize("tokens", [1, 128, 300])
+def test_fused_loss_matches_plain_loss(monkeypatch, smoothing, tokens):
+    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 1)
+    torch.manual_seed(0)
+    inputs = torch.randn(tokens, 8, requires_grad=True), torch.randn(50, 8, requires_grad=True)
+    labels, logits = torch.randint(50, (tokens,)), inputs[0] @ inputs[1].T
+    plain = loss.smoothed_loss(logits, labels, smoothing) / tokens
+    fused = loss.fused_loss(*inputs, labels, smoothing) / tokens
+    assert_close(fused, plain)
+    assert_close(torch.autograd.grad(fused, inputs), torch.autograd.grad(plain, inputs))
+    expected = -F.cross_entropy(logits, labels, reduction="none")
+    assert_close(loss.label_log_probs(*inputs, labels), expected)
+
+
+def test_fused_loss_never_holds_all_logits(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(loss, "product", lambda a, b: sizes.append(len(a) * b.size(1)) or a @ b)
+    loss.fused_loss(torch.randn(2000, 4), torch.randn(4000, 4), torch.zeros(2000).long(), 0.1)
+    assert 0 < max(sizes) <= loss.CHUNK_LOGITS["cpu"] < 2000 * 4000
+
+
+def test_accumulated_passes_match_one_large_batch(batch):
+    model = random_model(**NO_DROPOUT)
+    parts = [Batch(batch.sources[cut], batch.targets[cut]) for cut in (slice(3), slice(3, None))]
+    assert_close(gradients(model, parts), gradients(model, [batch]), rtol=1e-4, atol=1e-5)
+
+
+def test_clipping_bounds_the_gradient(batch):
+    _, clipped = gradients(random_model(), [batch], clip_norm=0.01)
+    assert clipped.norm() == pytest.approx(0.01, rel=1e-3)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
+def test_onednn_products_match_the_default_ones(monkeypatch, batch):
+    results = []
+    for preferred in (True, False):
+        monkeypatch.setattr(hardware, "prefers_onednn", lambda preferred=preferred: preferred)
+        results.append(gradients(random_model(**NO_DROPOUT), [batch]))
+    assert_close(*results, rtol=1e-4, atol=1e-5)
+
+
+def test_bfloat16_products_give_nearly_the_float32_gradients(batch):
+    model = random_model(**NO_DROPOUT)
+    exact_loss, exact = gradients(model, [batch])
+    rough_loss, rough = gradients(model, [batch], torch.bfloat16)
+    assert rough.dtype == torch.float32
+    assert rough_loss == pytest.approx(exact_loss, rel=0.01)
+    assert 0 < (rough - exact).norm() < 0.1 * exact.norm()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_gpu_gives_the_cpus_gradients(batch):
+    on_cpu, on_gpu = (gradients(random_model(**NO_DROPOUT).to(d), [batch]) for d in ("cpu", "cuda"))
+    assert_close(on_gpu, on_cpu, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "dtype", "onednn"),
+    [
+        ({"cpu_name": "AMD EPYC", "avx512_f": True, "avx512_bf16": True}, torch.bfloat16, True),
+        ({"cpu_name": "AMD EPYC", "avx2": True}, torch.float32, False),
+        ({"cpu_name": "Intel Xeon", "avx512_f": True}, torch.float32, False),
+        ({"cpu_name": "Intel Xeon", "avx512_f": True, "amx_bf16": True}, torch.bfloat16, False),
+    ],
+)
+def test_each_kind_of_cpu_gets_its_routine(monkeypatch, cpu, dtype, onednn):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: cpu)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True, raising=False)
+    assert hardware.product_dtype(CPU, "auto") == dtype
+    assert hardware.prefers_onednn.__wrapped__() == onednn
+
+
+@pytest.mark.parametrize("shape", [(500, 400), (3000, 1000)])
+def test_pooled_dropout_is_distributed_as_plain_dropout(shape):
+    torch.manual_seed(0)
+    x = torch.ones(shape, requires_grad=True)
+    first, second, plain = Dropout(0.3)(x), Dropout(0.3)(x), F.dropout(x, 0.3)
+    assert_close([first.min(), first.max()], [plain.min(), plain.max()])
+    assert_close([first.mean(), first.std()], [plain.mean(), plain.std()], rtol=0.01, atol=0)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.09, abs=0.005)
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)

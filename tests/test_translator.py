@@ -1,0 +1,145 @@
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from helpers import random_model
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dragoman import DragomanError, DragomanWarning, Translator
+from dragoman.bundle import Bundle
+from dragoman.data import phrasebook
+from dragoman.engines.pytorch import get_weights
+from dragoman.text.tokenizer import END, Tokenizer
+
+SOURCES, TARGETS = map(list, zip(*phrasebook.pairs("test")[:40], strict=True))
+
+
+def obsessed(folder, token):
+    """A model that would write `token` for ever, or else a space, if it could."""
+    tokenizer = Tokenizer.learn(["A dog runs."], 300)
+    model = random_model(vocab_size=len(tokenizer))
+    weights = get_weights(model)
+    weights["embedding"][:, 0] = 0
+    weights["embedding"][tokenizer.encode(" ")[0], 0] = 4
+    weights["embedding"][token, 0] = 5
+    weights["decoder.2.residuals.2.norm.bias"][0] = 10
+    Bundle(model.config, tokenizer, None, 20, weights, {"step": 0}).save(folder)
+    return Translator.load(folder)
+
+
+def test_a_trained_model_translates_sentences_that_it_never_saw(translator):
+    translations = translator.translate(SOURCES)
+    assert sum(ours == theirs for ours, theirs in zip(translations, TARGETS, strict=True)) >= 36
+    assert translator.languages == ("en", "zh")
+
+
+def test_a_string_gives_a_string_and_any_iterable_a_list(translator):
+    assert translator.translate(iter(["I love cats."])) == [translator.translate("I love cats.")]
+    assert translator.translate([]) == []
+
+
+def test_blank_lines_come_back_as_they_are(translator):
+    blanks = ["", " ", "\t \u3000", "\n"]
+    assert translator.translate(blanks) == translator.translate(blanks, raw=True) == blanks
+
+
+@pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
+@pytest.mark.parametrize("token", [END, 3 + ord("\n"), 3 + ord("\r"), 3 + ord("\0")])
+@pytest.mark.parametrize("options", [{}, {"raw": True}, {"beam": 1}])
+def test_any_other_line_gives_exactly_one_line_that_is_not_blank(tmp_path, token, options):
+    text = obsessed(tmp_path, token).translate("A dog.", **options)
+    assert text.strip() not in ("", "A dog.")
+    assert text.splitlines() == [text]
+
+
+@pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
+@settings(max_examples=25)
+@given(st.text(max_size=30))
+def test_lines_and_blanks_survive_any_text(translator, text):
+    def filled(text):
+        return [bool(line.strip()) for line in text.split("\n")]
+
+    assert filled(translator.translate(text, beam=1)) == filled(text)
+
+
+def test_a_sentence_translates_alike_alone_in_a_batch_and_among_threads(translator):
+    together = translator.translate(SOURCES)
+    assert [translator.translate(source) for source in SOURCES] == together
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(translator.translate, SOURCES)) == together
+
+
+def test_every_sentence_of_a_line_is_translated_unless_raw(translator):
+    sentences = ["I love cats.", "He needs tea.", "We hate eggs."]
+    expected = "".join(translator.translate(sentences))
+    assert translator.translate(" ".join(sentences)) == expected
+    assert translator.translate(" ".join(sentences), raw=True) != expected
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeypatch, raw):
+    words = " ".join(f"cats{number % 10}" for number in range(5000))
+    asked, request = [], translator._request
+    monkeypatch.setattr(translator, "_request", lambda s, r: asked.append(s) or request(s, r))
+    with pytest.warns(DragomanWarning) as caught:
+        assert translator.translate(words, beam=1, raw=raw).strip()
+    assert f"in {len(asked):,} pieces" in str(caught[0].message)
+    assert " ".join(asked) == words
+
+
+def test_an_output_that_hits_the_papers_length_limit_is_reported(tmp_path):
+    model = obsessed(tmp_path, 3 + ord("x"))
+    limit = len(Bundle.load(tmp_path).tokenizer.encode("A dog.")) + 50
+    with pytest.warns(DragomanWarning, match=f"limit of {limit} tokens"):
+        assert model.translate("A dog.", raw=True, beam=1) == "x" * limit
+
+
+def test_nbest_is_ranked_and_agrees_with_translate_and_score(translator):
+    (best,) = translator.nbest(["He needs tea."], 6)
+    assert len(best) == 6
+    assert [one.score for one in best] == sorted((one.score for one in best), reverse=True)
+    assert best[0].text == translator.translate("He needs tea.")
+    # Compared where the search spelt its text in the tokens that the tokenizer would choose.
+    found = [one for (one,) in translator.nbest(SOURCES, 1)]
+    forced = translator.score(SOURCES, [one.text for one in found])
+    assert sum(abs(one.log_prob - p) < 1e-3 for one, p in zip(found, forced, strict=True)) > 30
+
+
+def test_nbest_of_several_sentences_is_the_best_of_all_combinations(translator):
+    sentences = ["I love cats.", "He needs tea.", "We hate eggs."]
+    every = itertools.product(*translator.nbest(sentences, 4))
+    expected = sorted(every, key=lambda chosen: -sum(one.score for one in chosen))[:4]
+    (found,) = translator.nbest([" ".join(sentences)], 4)
+    assert [one.text for one in found] == ["".join(one.text for one in c) for c in expected]
+
+
+def test_score_prefers_the_right_translation(translator):
+    right, wrong = translator.score(SOURCES, TARGETS), translator.score(SOURCES, TARGETS[::-1])
+    assert all(0 > good > bad for good, bad in zip(right, wrong, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda t: t.translate(["a"], beam=0), "beam is 0"),
+        (lambda t: t.translate(["a"], alpha=float("nan")), "alpha is nan"),
+        (lambda t: t.nbest(["a"], 1000), "nbest is 1000"),
+        (lambda t: t.translate(["a", "\ud800"]), "text 2 holds a lone surrogate"),
+        (lambda t: t.translate(["a" * 1_000_001]), "limit is 1,000,000"),
+        (lambda t: t.score(["a"], []), "1 source but 0 targets"),
+        (lambda t: t.score(["a", "q " * 2000], ["b", "b"]), "pair 2 has .* tokens"),
+    ],
+)
+def test_bad_arguments_are_named(translator, call, message):
+    with pytest.raises(DragomanError, match=message):
+        call(translator)
+
+
+def test_a_model_of_nans_is_an_error_and_not_a_hang(model, tmp_path):
+    bundle = Bundle.load(model)
+    weights = {name: array * float("nan") for name, array in bundle.weights.items()}
+    replace(bundle, weights=weights).save(tmp_path)
+    with pytest.raises(DragomanError, match="not numbers"):
+        Translator.load(tmp_path).translate("I love cats.")
