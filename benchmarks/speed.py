@@ -134,9 +134,8 @@ def main() -> None:
 
     settings, corpus = Settings(epochs=6), open_corpus(["multi30k:en-de"], "train")
     texts = [side for pair in corpus.read() for side in pair]
-    tokenizer = Tokenizer.learn(
-        texts, presets.vocabulary_size(settings, sum(map(len, texts)), False)
-    )
+    size = presets.vocabulary_size(settings, len(whole := "".join(texts)), len(set(whole)), False)
+    tokenizer = Tokenizer.learn(texts, size)
     with tempfile.TemporaryDirectory() as folder:
         encode_corpus(corpus, (), tokenizer, presets.max_length(settings), Path(folder))
         encoded = EncodedCorpus(Path(folder))

@@ -40,7 +40,14 @@ def test_a_finished_run_leaves_its_model_and_records_and_no_bulk(model):
     assert losses[-1] < losses[0] / 2
 
 
-def test_the_resolved_config_repeats_the_run(corpus, out, tmp_path):
+MANY_CHARACTERS = [
+    (f"w{n}", "".join(chr(0x4E00 + 20 * n + i) for i in range(20))) for n in range(250)
+]
+
+
+@pytest.mark.parametrize("pairs", [None, MANY_CHARACTERS], ids=["phrases", "5,000 characters"])
+def test_the_resolved_config_repeats_the_run(out, tmp_path, pairs):
+    corpus = write_corpus(tmp_path, pairs)
     train(*corpus, out=out, steps=6, seed=7, config=config())
     again = train(*corpus, out=tmp_path / "again", config=out / "training.toml")
     other = train(*corpus, out=tmp_path / "other", config=out / "training.toml", seed=8)
@@ -169,7 +176,7 @@ def test_fine_tuning_refuses_another_shape(model, corpus, out, arguments):
     [
         phrasebook.pairs("train")[:2],
         phrasebook.pairs("train")[:40],
-        [(f"w{n}", "".join(chr(0x4E00 + 20 * n + i) for i in range(20))) for n in range(250)],
+        MANY_CHARACTERS,
     ],
     ids=["2 pairs", "40 pairs", "5,000 characters"],
 )

@@ -1,4 +1,5 @@
 import itertools
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -80,19 +81,20 @@ def test_every_sentence_of_a_line_is_translated_unless_raw(translator):
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeypatch, raw):
-    words = " ".join(f"cats{number % 10}" for number in range(5000))
-    asked, request = [], translator._request
-    monkeypatch.setattr(translator, "_request", lambda s, r: asked.append(s) or request(s, r))
+    words = " ".join(f"cats{number}" for number in range(5000))
+    asked, search = [], translator._search
+    monkeypatch.setattr(translator, "_search", lambda s, *rest: asked.extend(s) or search(s, *rest))
     with pytest.warns(DragomanWarning) as caught:
         assert translator.translate(words, beam=1, raw=raw).strip()
-    assert f"in {len(asked):,} pieces" in str(caught[0].message)
+    assert "translated in pieces" in str(caught[0].message)
+    assert len(asked) > 10
     assert " ".join(asked) == words
 
 
 def test_an_output_that_hits_the_papers_length_limit_is_reported(tmp_path):
     model = obsessed(tmp_path, 3 + ord("x"))
     limit = len(Bundle.load(tmp_path).tokenizer.encode("A dog.")) + 50
-    with pytest.warns(DragomanWarning, match=f"limit of {limit} tokens"):
+    with pytest.warns(DragomanWarning, match="length limit"):
         assert model.translate("A dog.", raw=True, beam=1) == "x" * limit
 
 
@@ -115,6 +117,13 @@ def test_nbest_of_several_sentences_is_the_best_of_all_combinations(translator):
     assert [one.text for one in found] == ["".join(one.text for one in c) for c in expected]
 
 
+def test_a_pair_too_long_to_score_keeps_its_place(translator):
+    with pytest.warns(DragomanWarning, match="1 pair longer than 1,024 tokens"):
+        long, short = translator.score(["q " * 500_000, "a"], ["b", "b"])
+    assert math.isnan(long)
+    assert [short] == translator.score(["a"], ["b"])
+
+
 def test_score_prefers_the_right_translation(translator):
     right, wrong = translator.score(SOURCES, TARGETS), translator.score(SOURCES, TARGETS[::-1])
     assert all(0 > good > bad for good, bad in zip(right, wrong, strict=True))
@@ -127,9 +136,7 @@ def test_score_prefers_the_right_translation(translator):
         (lambda t: t.translate(["a"], alpha=float("nan")), "alpha is nan"),
         (lambda t: t.nbest(["a"], 1000), "nbest is 1000"),
         (lambda t: t.translate(["a", "\ud800"]), "text 2 holds a lone surrogate"),
-        (lambda t: t.translate(["a" * 1_000_001]), "limit is 1,000,000"),
         (lambda t: t.score(["a"], []), "1 source but 0 targets"),
-        (lambda t: t.score(["a", "q " * 2000], ["b", "b"]), "pair 2 has .* tokens"),
     ],
 )
 def test_bad_arguments_are_named(translator, call, message):

@@ -1,9 +1,11 @@
 """Text in, text out."""
 
 import heapq
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, compress
 from pathlib import Path
 from typing import overload
 
@@ -18,15 +20,12 @@ from dragoman.search import (
     UNCONSTRAINED,
     Choice,
     Constraint,
-    Hypothesis,
     Request,
     beam_search,
 )
 from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
 
 MAX_BEAM = 256
-MAX_CHARACTERS = 1_000_000
-"""In one line to translate."""
 
 _MIN_PIECE_TOKENS = 32
 _LINE_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
@@ -51,8 +50,7 @@ class Translator:
     ['Ein Hund rennt.']
     """
 
-    def __init__(self, folder: StrPath, device: str = "auto", threads: int | None = None):
-        bundle = Bundle.load(Path(folder))
+    def __init__(self, bundle: Bundle, device: str, threads: int | None):
         # Imported only now, so that a wrong path is refused without the wait for torch.
         from dragoman.engines.pytorch import TorchEngine
 
@@ -77,7 +75,7 @@ class Translator:
         Raises:
             DragomanError: The folder is not a model, is damaged, or is from a later release.
         """
-        return cls(folder, device, threads)
+        return cls(Bundle.load(Path(folder)), device, threads)
 
     @property
     def languages(self) -> tuple[str, str] | None:
@@ -128,14 +126,9 @@ class Translator:
                 raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
         if not (is_number(alpha, whole=False) and 0 <= alpha <= 10):
             raise DragomanError(f"alpha is {alpha!r}, but must be from 0 to 10.")
-        parted = [self._parts(text, raw) for text in _checked(texts)]
+        parted = self._split(_checked(texts), raw)
         sentences = [[part.strip() for part in parts if part.strip()] for parts in parted]
-        requests = {sentence: self._request(sentence, raw) for own in sentences for sentence in own}
-        results = beam_search(self._engine.stepper(), [*requests.values()], max(beam, n), n, alpha)
-        found = {
-            sentence: self._translations(sentence, request, hypotheses)
-            for (sentence, request), hypotheses in zip(requests.items(), results, strict=True)
-        }
+        found = self._search(list(dict.fromkeys(chain(*sentences))), max(beam, n), n, alpha, raw)
         return [
             _best_combinations(parts, [found[sentence] for sentence in own], n)
             for parts, own in zip(parted, sentences, strict=True)
@@ -144,69 +137,66 @@ class Translator:
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[float]:
         """The natural logarithm of each target's probability given its source.
 
-        Each text is taken whole, as one sentence of at most 1,024 tokens.
+        Each text is taken whole, as one sentence. A pair with a side of over 1,024 tokens gets
+        NaN, with a `DragomanWarning`.
         """
-        source_ids, target_ids = (
-            [self._tokenizer.encode(text.strip()) for text in _checked(side)]
-            for side in (sources, targets)
-        )
-        if len(source_ids) != len(target_ids):
+        encode = self._tokenizer.encode
+        ids = [[encode(text.strip()) for text in _checked(side)] for side in (sources, targets)]
+        if len(ids[0]) != len(ids[1]):
             raise DragomanError(
-                f"got {counted(len(source_ids), 'source')} but "
-                f"{counted(len(target_ids), 'target')}. Give one target for each source."
+                f"got {counted(len(ids[0]), 'source')} but {counted(len(ids[1]), 'target')}. "
+                "Give one target for each source."
             )
-        for number, pair in enumerate(zip(source_ids, target_ids, strict=True), start=1):
-            if (length := max(map(len, pair))) > MAX_TOKENS:
-                raise DragomanError(
-                    f"pair {number:,} has {length:,} tokens, and at most {MAX_TOKENS:,} can be "
-                    "scored. Split it into sentences."
-                )
-        return self._engine.force(source_ids, target_ids)
+        fits = [max(map(len, pair)) <= MAX_TOKENS for pair in zip(*ids, strict=True)]
+        if skipped := fits.count(False):
+            warn(f"scored as nan: {counted(skipped, 'pair')} longer than {MAX_TOKENS:,} tokens.")
+        scores = iter(self._engine.force(*(list(compress(side, fits)) for side in ids)))
+        return [next(scores) if fit else math.nan for fit in fits]
 
-    def _parts(self, text: str, raw: bool) -> list[str]:
-        """What the model gets one at a time, with its spacing. Together the parts are `text`."""
+    def _split(self, texts: list[str], raw: bool) -> list[list[str]]:
+        """Each text as the parts that the model gets one at a time. Together they are the text."""
         limit = MAX_TOKENS if raw else self._longest_sentence
         language = self._languages[0] if self._languages else None
-        parts = []
-        for line in re.split("(\n)", text):
-            if len(line) > MAX_CHARACTERS:
-                raise DragomanError(
-                    f"the line that starts {_opening(line)} has {len(line):,} characters, and "
-                    f"the limit is {MAX_CHARACTERS:,}. Break it into paragraphs."
-                )
-            for sentence in [line] if raw else split_sentences(line, language):
-                pieces = list(cut_to_fit(sentence, self._count_tokens, limit))
-                if len(pieces) > 1:
-                    warn(
-                        f"the sentence that starts {_opening(sentence)} is longer than the "
-                        f"model's {limit:,} tokens, so it is translated in {len(pieces):,} pieces."
-                    )
-                parts += pieces
-        return parts
+        parted: list[list[str]] = []
+        too_long = []
+        for text in texts:
+            parted.append([])
+            for line in re.split("(\n)", text):
+                for sentence in [line] if raw else split_sentences(line, language):
+                    pieces = list(cut_to_fit(sentence, self._count_tokens, limit))
+                    parted[-1] += pieces
+                    too_long += [sentence] if len(pieces) > 1 else []
+        _warn_of(too_long, f"translated in pieces, being longer than the model's {limit:,} tokens")
+        return parted
 
     def _count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text.strip()))
 
-    def _request(self, sentence: str, raw: bool) -> Request:
-        source = self._tokenizer.encode(sentence)
-        extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
-        return Request(source, len(source) + extra, self._not_blank)
-
-    def _translations(
-        self, sentence: str, request: Request, hypotheses: list[Hypothesis]
-    ) -> list[Translation]:
-        if not hypotheses:
+    def _search(
+        self, sentences: list[str], beam: int, n: int, alpha: float, raw: bool
+    ) -> dict[str, list[Translation]]:
+        requests = []
+        for source in map(self._tokenizer.encode, sentences):
+            extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
+            requests.append(Request(source, len(source) + extra, self._not_blank))
+        results = beam_search(self._engine.stepper(), requests, beam, n, alpha)
+        if not all(results):
             raise DragomanError("the model's scores are not numbers. Train it again.")
-        if len(hypotheses[0].tokens) == request.max_length:
-            warn(
-                f"the translation of {_opening(sentence)} reached the limit of "
-                f"{request.max_length:,} tokens, so it repeats itself or is incomplete."
-            )
-        # Bytes that are each no blank can still spell one, such as a no-break space.
-        return [
-            Translation(self._text(tokens) or sentence, score, log_prob)
-            for tokens, log_prob, score in hypotheses
+        endless = [
+            len(best[0].tokens) == request.max_length
+            for best, request in zip(results, requests, strict=True)
         ]
+        _warn_of(
+            list(compress(sentences, endless)),
+            "stopped at the length limit, so the translation repeats itself or is incomplete",
+        )
+        # Bytes that are each no blank can still spell one, such as a no-break space.
+        return {
+            sentence: [
+                Translation(self._text(h.tokens) or sentence, h.score, h.log_prob) for h in best
+            ]
+            for sentence, best in zip(sentences, results, strict=True)
+        }
 
     def _text(self, tokens: Sequence[int]) -> str:
         return _LINE_BREAKS_AND_CONTROLS.sub(" ", self._tokenizer.decode(tokens)).strip()
@@ -262,6 +252,9 @@ def _checked(texts: Iterable[str]) -> list[str]:
     return texts
 
 
-def _opening(text: str) -> str:
-    text = text.strip()
-    return repr(text if len(text) <= 30 else f"{text[:30]}…")
+def _warn_of(sentences: list[str], what: str) -> None:
+    if sentences:
+        first = sentences[0].strip()
+        opening = first if len(first) <= 40 else f"{first[:40]}…"
+        others = f" and {len(sentences) - 1:,} more" if len(sentences) > 1 else ""
+        warn(f"{opening!r}{others}: {what}.")

@@ -150,10 +150,10 @@ class Transformer(nn.Module):
     @torch.no_grad()
     def _shrink(self) -> None:
         """Sub-layers start by adding nothing, and there is less noise to unlearn."""
-        self.embedding *= 0.35
+        self.embedding.mul_(0.35)
         for name, module in self.named_modules():
             if isinstance(module, Linear):
-                module.weight *= 0 if name.endswith(("w_o", "w_2")) else 0.5
+                module.weight.mul_(0 if name.endswith(("w_o", "w_2")) else 0.5)
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         d_model = self.config.d_model

@@ -37,8 +37,8 @@ class Tokenizer:
     def learn(cls, texts: Sequence[str], size: int) -> "Tokenizer":
         """A byte-pair vocabulary of about `size` tokens.
 
-        It is smaller when the text runs out of pairs to merge, and larger when single characters
-        would fill more than half of it, as Chinese ones do.
+        It is smaller when the text runs out of pairs to merge, and larger when the text's
+        characters alone would not fit.
         """
         # The trainer aborts on a word of 65,536 characters, and learns nothing from a long line.
         texts = [_escape(text[:2000]) for text in texts]
@@ -48,7 +48,7 @@ class Tokenizer:
             sentence_iterator=iter([*texts, "a"]),  # it fails if it finds no line to use
             model_writer=model,
             model_type="bpe",
-            vocab_size=max(size, alphabet + size // 2 + 1),
+            vocab_size=max(size, alphabet + 1),
             hard_vocab_limit=False,
             character_coverage=1.0,
             byte_fallback=True,

@@ -25,7 +25,7 @@ from dragoman.training.step import compute_gradients
 from dragoman.training.validation import Validation
 
 CHECKPOINT_SECONDS = 120
-_CLOSING_SECONDS = 2.0  # to save, draw the curve and exit
+_CLOSING_SECONDS = 2.5  # to save, draw the curve and exit
 
 
 class Trainer:
@@ -109,13 +109,14 @@ class Trainer:
             seconds = time.monotonic() - began
             state.step += 1
             state.tokens += tokens
+            state.step_seconds = seconds
             state.seconds = time.monotonic() - self._origin
             self._window.add(loss, tokens, seconds)
             if not state.validations:
                 # Until one has been timed: validating costs about as much as training on its text.
                 seconds_a_token = self._window.seconds / self._window.tokens
                 state.reserve = _CLOSING_SECONDS + 1.2 * self.validation.tokens * seconds_a_token
-            if state.step % max(1, self.config.validate_every // 15) == 0:
+            if self._window.steps >= min(self.config.validate_every // 15, state.step // 10):
                 rate = float(f"{factor * self.config.adam_rate:.4g}")
                 state.history.append(self._record() | self._window.close() | {"rate": rate})
         self.display.advance(self._record(), state.progress(self.plan), loss, tokens, seconds)

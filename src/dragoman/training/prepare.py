@@ -81,8 +81,10 @@ def _tokenizer(job: Job, folder: RunFolder, is_gpu: bool, resuming: bool) -> Tok
             return Tokenizer(path.read_bytes())
         except (OSError, RuntimeError):
             raise DragomanError(f"{path} is missing or altered. Use a new --out.") from None
-    size = presets.vocabulary_size(job.settings, job.survey.characters, is_gpu)
-    tokenizer = Tokenizer.learn([side for pair in job.survey.sample for side in pair], size)
+    texts = [side for pair in job.survey.sample for side in pair]
+    alphabet = len(set("".join(texts)))
+    size = presets.vocabulary_size(job.settings, job.survey.characters, alphabet, is_gpu)
+    tokenizer = Tokenizer.learn(texts, size)
     with atomically(path) as partial:
         partial.write_bytes(tokenizer.model)
     return tokenizer

@@ -29,7 +29,7 @@ PAPER = {
     ),
 }
 
-_TUNED = ModelConfig(norm="pre", bias=False, init="small", attention_dropout=0, ff_dropout=0)
+_TUNED = ModelConfig(norm="pre", bias=False, init="small", attention_dropout=0.0, ff_dropout=0.0)
 SHAPES = {
     "tiny": replace(
         _TUNED, encoder_layers=2, decoder_layers=2, d_model=128, d_ff=256, heads=4, d_k=32, d_v=32
@@ -65,13 +65,17 @@ def check_fine_tuning(settings: Settings, start: ModelConfig) -> None:
         raise DragomanError("--from takes the model's own shape, so leave out --preset.")
 
 
-def vocabulary_size(settings: Settings, characters: int, is_gpu: bool) -> int:
-    """A token must be seen often to be learned, so a small corpus gets few of them."""
+def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: bool) -> int:
+    """A token must be seen often to be learned, so a small corpus gets few of them.
+
+    `characters` is the corpus's length, and `alphabet` counts the distinct ones.
+    """
     if settings.preset in PAPER:
         size = PAPER[settings.preset].model.vocab_size
     else:
         most = 4000 if settings.preset == "tiny" else 32_000 if is_gpu else 8000
         size = _clamp(500 * round(math.sqrt(characters) / 250), 500, most)
+        size += 100 * max(0, alphabet // 100 - 1)  # or Chinese would leave no room for words
     return int(settings.model.get("vocab_size", size))
 
 
@@ -99,7 +103,7 @@ def make_plan(
         tokens = _affordable_tokens(settings, corpus, model, device)
         model = _with(replace(model, dropout=_dropout(tokens / corpus.target_tokens)), shape)
         training = _tuned_recipe(settings, corpus, tokens, model, fine_tuning=start is not None)
-    training = replace(training, pass_tokens=32_768 if device.is_gpu else 4096)
+    training = replace(training, pass_tokens=32_768 if device.is_gpu else 2048 if paper else 4096)
     training = updated(training, settings.training, "[training]")
 
     limits = [settings.steps] if settings.steps else []

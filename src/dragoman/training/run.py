@@ -104,7 +104,7 @@ def train(
         with torch.random.fork_rng(devices=[place] if place.type == "cuda" else []):
             state = prepare(job, plan, folder, place, display).run(started)
     if settings.minutes and state.step == 1 and not (settings.steps or settings.epochs):
-        warn("set-up took all the time, so only one step was trained. Give more --minutes.")
+        warn("the time allowed only one step of training. Give more --minutes.")
     if best := state.best:
         display.say(
             f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "

@@ -30,16 +30,17 @@ def rate_factor(config: TrainingConfig, step: int, progress: float) -> float:
 class Window:
     """The mean loss and speed of the steps since it was last closed."""
 
-    loss = tokens = seconds = 0.0
+    steps = loss = tokens = seconds = 0.0
 
     def add(self, loss: float, tokens: int, seconds: float) -> None:
+        self.steps += 1
         self.loss += loss * tokens
         self.tokens += tokens
         self.seconds += seconds
 
     def close(self) -> Record:
         loss, speed = self.loss / self.tokens, self.tokens / max(self.seconds, 1e-9)
-        self.loss = self.tokens = self.seconds = 0.0
+        self.steps = self.loss = self.tokens = self.seconds = 0.0
         return {"loss": round(loss, 4), "tokens_per_second": round(speed)}
 
 
@@ -50,6 +51,7 @@ class State:
     step: int = 0
     tokens: int = 0
     seconds: float = 0.0  # of all the commands that have worked on the run
+    step_seconds: float = 0.0  # of the latest step
     reserve: float = 0.0  # seconds of a time budget that are kept for the last validation
     plateau: int | None = None  # the step at which validation was found to have stopped improving
     best: Record | None = None
@@ -68,7 +70,8 @@ class State:
             return 1 - DECAY_SHARE * (1 - (self.step - self.plateau) / length)
         shares = [self.step / plan.max_steps if plan.max_steps else 0.0]
         if plan.max_seconds and self.step:
-            shares.append(self.seconds / max(plan.max_seconds - self.reserve, 1e-9))
+            usable = plan.max_seconds - self.reserve - self.step_seconds
+            shares.append(self.seconds / max(usable, 1e-9))
         return min(1.0, max(shares))
 
     def note_validation(self, record: Record, plan: Plan) -> bool:
