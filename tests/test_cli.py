@@ -69,6 +69,14 @@ def test_out_never_costs_the_input_or_an_old_result(cli, model, tmp_path):
     assert (tmp_path / "old").read_text() == "old"
 
 
+def test_out_may_not_be_the_file_on_standard_input(cli, model, tmp_path, monkeypatch):
+    (tmp_path / "in").write_text("I love cats.")
+    with (tmp_path / "in").open() as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        assert "is the input" in cli("translate", model, "--out", tmp_path / "in")[2]
+    assert (tmp_path / "in").read_text() == "I love cats."
+
+
 def test_a_file_tagged_with_another_language_gets_a_warning(cli, model, tmp_path):
     (tmp_path / "a.de").write_text("I love cats.")
     _, _, message = cli("translate", model, tmp_path / "a.de")

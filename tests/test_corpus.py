@@ -2,10 +2,11 @@ import csv
 import gzip
 import io
 import json
+import warnings
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman import DragomanError, DragomanWarning
@@ -176,6 +177,24 @@ def test_quotes_in_tsv_are_text(tmp_path, pairs):
 def test_a_spreadsheets_cell_of_several_lines_is_one_sentence(tmp_path, separator):
     path = save(tmp_path, "a.csv", sheet([("A\ndog", "Ein\r\nHund\tda"), *PAIRS], separator))
     assert open_corpus([path], "train").read() == [("A dog", "Ein Hund\tda"), *PAIRS]
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([*'\t\t\n\n\r,;"" a1[]{}:', '"a"', "en", "de"])).map("".join),
+    st.sampled_from(["a.tsv", "a.csv", "a.jsonl"]),
+    st.sampled_from([None, ("en", "de")]),
+)
+def test_any_table_gives_pairs_or_a_refusal(tmp_path_factory, text, name, languages):
+    path = save(tmp_path_factory.getbasetemp(), name, text)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pairs = open_corpus([path], "train", languages).read()
+    except DragomanError as error:
+        assert name in str(error)
+        assert "\n" not in str(error)
+    else:
+        assert all(side and "\n" not in side for pair in pairs for side in pair)
 
 
 def test_a_stray_tab_is_reported(tmp_path):

@@ -34,7 +34,8 @@ app.command(info, sort_key=5)
 def main(arguments: Sequence[str] | None = None) -> None:
     """Whatever the user can mend ends in one line on standard error, never in a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, no translation is lost
+        # Whatever the locale, no translation is lost.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", DragomanWarning)

@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -37,7 +38,7 @@ def translate(
         nbest: Print this many translations a line, each as line number, score and text, with tabs.
     """
     file = None if file == Path("-") else file
-    if file and out and out.exists() and file.exists() and out.samefile(file):
+    if out and _is_the_input(out, file):
         raise DragomanError(f"--out {out} is the input file. Name another, so that it is kept.")
     translator = dragoman.Translator.load(model, device=device, threads=threads)
     languages = translator.languages
@@ -68,9 +69,18 @@ def translate(
             output.flush()
 
 
+def _is_the_input(out: Path, file: Path | None) -> bool:
+    try:
+        source = file.stat() if file else os.fstat(sys.stdin.fileno())
+        return out.is_file() and os.path.samestat(out.stat(), source)
+    except OSError:
+        return False  # reading will say what is wrong
+
+
 def _prompted(language: str) -> Iterator[list[str]]:
     print("Type a sentence and press Enter. Ctrl-D ends.", file=sys.stderr)
     prompt = f"{language}> "
+    cast(io.TextIOWrapper, sys.stdin).reconfigure(errors="replace")  # a half-erased character
     with suppress(ImportError):
         import readline  # noqa: F401  (it gives `input` editing and history)
     with suppress(EOFError):

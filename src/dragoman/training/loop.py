@@ -191,6 +191,6 @@ class Trainer:
 
     def _write_records(self) -> None:
         history = self.state.history
-        lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in history)
+        lines = (json.dumps(record) + "\n" for record in history)
         write_text(self.folder.path / "metrics.jsonl", "".join(lines))
         draw_curve(history, self.folder.path / "learning-curve.png")
