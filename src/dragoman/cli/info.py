@@ -2,6 +2,7 @@ import json
 from dataclasses import asdict
 
 from dragoman.cli.options import Json, Model
+from dragoman.errors import counted
 
 
 def info(model: Model, /, *, as_json: Json = False) -> None:
@@ -20,7 +21,7 @@ def info(model: Model, /, *, as_json: Json = False) -> None:
         }
         print(json.dumps(facts))
         return
-    trained = f"{notes['step']:,} steps"
+    trained = counted(notes["step"], "step")
     if "valid_bleu" in notes:
         trained += f" ({notes['epoch']:g} epochs), validation BLEU {notes['valid_bleu']:.1f}"
     if "averaged" in notes:

@@ -100,8 +100,8 @@ def _describe(
         valid += f" of {len(job.survey.valid):,}"
     limits = [f"{plan.max_seconds / 60:g} min"] if plan.max_seconds else []
     if plan.max_steps:
-        epochs = round(plan.max_steps / batches.steps_per_epoch, 2)
-        limits.append(f"{counted(plan.max_steps, 'step')} ({epochs:,g} epochs)")
+        epochs = round(plan.max_steps / batches.steps_per_epoch, 3)
+        limits.append(f"{counted(plan.max_steps, 'step')} (to epoch {epochs:,g})")
     if plan.stop_early:
         limits.append("until validation stops improving")
     chosen = " (chosen by auto)" if job.settings.preset == "auto" and not job.start else ""

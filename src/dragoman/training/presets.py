@@ -178,7 +178,7 @@ def _tuned_recipe(
     return TrainingConfig(
         optimizer="muon",
         adam_rate=round(0.005 * scale * min(1.0, 256 / model.d_model), 6),
-        muon_rate=round(0.01 * scale, 6),
+        muon_rate=round(0.013 * scale, 6),
         weight_decay=0.1,
         schedule="linear",
         warmup_steps=_clamp(steps // 20, 1, 30 if model.norm == "pre" else 500),
