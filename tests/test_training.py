@@ -1,6 +1,7 @@
 import math
 import shutil
 import time
+from itertools import chain, repeat
 
 import pytest
 from helpers import MICRO, contents, read_metrics, write_corpus
@@ -65,21 +66,28 @@ def test_an_epoch_budget_sees_each_token_that_often(corpus, out):
 
 def test_a_time_budget_covers_set_up_and_the_rate_decays_to_fit(corpus, out, monkeypatch):
     now = [0.0]
+    hiccups = chain([8, 0.5, 8], repeat(0.5))
 
     def taking(seconds, function):
         def slow(*arguments):
-            now[0] += seconds
+            now[0] += next(seconds)
             return function(*arguments)
 
         return slow
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(RunFolder, "begin", taking(15, RunFolder.begin))
-    monkeypatch.setattr(loop, "compute_gradients", taking(0.5, loop.compute_gradients))
-    monkeypatch.setattr(loop.Validation, "run", taking(3, loop.Validation.run))
-    train(*corpus, out=out, minutes=1, config=config(warmup_steps=2, validate_every=20))
+    monkeypatch.setattr(RunFolder, "begin", taking(repeat(15), RunFolder.begin))
+    monkeypatch.setattr(loop, "compute_gradients", taking(hiccups, loop.compute_gradients))
+    monkeypatch.setattr(loop.Validation, "run", taking(repeat(3), loop.Validation.run))
+    train(
+        *corpus,
+        out=out,
+        minutes=1,
+        config=config(warmup_steps=2, validate_every=20, batch_tokens=40),
+    )
     assert 55 < now[0] <= 60
     rates = [record["rate"] for record in read_metrics(out) if "rate" in record]
+    assert len(rates) > 20
     assert rates[-1] < 0.05 * max(rates)
     assert "valid_bleu" in read_metrics(out)[-1]
 
@@ -90,12 +98,16 @@ def test_a_time_budget_that_set_up_spends_is_reported(corpus, out):
     assert Bundle.load(out).notes["step"] == 1
 
 
-def scripted(monkeypatch, scores):
-    """Validation gives these BLEU scores, and then zeros."""
-    scores = iter(scores)
+def scripted(monkeypatch, scores, losses=()):
+    """Validation gives these BLEU scores and losses, and then a BLEU of 0 and a loss of 1."""
+    scores, losses = iter(scores), iter(losses)
 
     def run(*_):
-        return {"valid_loss": 1.0, "valid_bleu": next(scores, 0.0), "sample": ["a", "b"]}
+        return {
+            "valid_loss": next(losses, 1.0),
+            "valid_bleu": next(scores, 0.0),
+            "sample": ["a", "b"],
+        }
 
     monkeypatch.setattr(loop.Validation, "run", run)
 
@@ -162,6 +174,20 @@ def test_fine_tuning_starts_a_new_schedule_and_really_learns(model, tmp_path):
     assert (first["step"], last["step"]) == (0, 150)
     assert 20 < first["valid_bleu"] < 80 < 90 < last["valid_bleu"]
     assert contents(model) == before
+
+
+def test_fine_tuning_keeps_its_start_only_if_nothing_improves(model, corpus, tmp_path, monkeypatch):
+    scripted(monkeypatch, [50.0, 40.0, 45.0], [2.0, 1.5, 1.6])
+    assert (
+        Bundle.load(train(*corpus, out=tmp_path / "a", from_model=model, steps=2)).notes["step"]
+        == 2
+    )
+    scripted(monkeypatch, [50.0, 40.0, 45.0], [2.0, 2.5, 2.6])
+    with pytest.warns(DragomanWarning, match="left unchanged"):
+        assert (
+            Bundle.load(train(*corpus, out=tmp_path / "b", from_model=model, steps=2)).notes["step"]
+            == 0
+        )
 
 
 @pytest.mark.parametrize("arguments", [{"preset": "base"}, {"config": {"model": {"d_ff": 7}}}])

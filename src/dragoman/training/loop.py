@@ -112,10 +112,11 @@ class Trainer:
             state.step_seconds = seconds
             state.seconds = time.monotonic() - self._origin
             self._window.add(loss, tokens, seconds)
-            if not state.validations:
-                # Until one has been timed: validating costs about as much as training on its text.
-                seconds_a_token = self._window.seconds / self._window.tokens
-                state.reserve = _CLOSING_SECONDS + 1.2 * self.validation.tokens * seconds_a_token
+            if state.step > 1 and not state.validations:
+                # Until one is timed, a validation is taken to cost what training on its text would
+                # at the best speed yet. The first step, or one hiccup, must not end the run.
+                guess = _CLOSING_SECONDS + 1.2 * self.validation.tokens * seconds / tokens
+                state.reserve = min(guess, state.reserve or guess)
             if self._window.steps >= min(self.config.validate_every // 15, state.step // 10):
                 rate = float(f"{factor * self.config.adam_rate:.4g}")
                 state.history.append(self._record() | self._window.close() | {"rate": rate})

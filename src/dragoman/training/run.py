@@ -106,6 +106,8 @@ def train(
     if settings.minutes and state.step == 1 and not (settings.steps or settings.epochs):
         warn("the time allowed only one step of training. Give more --minutes.")
     if best := state.best:
+        if best["step"] == 0:
+            warn("fine-tuning improved neither validation score, so the model is left unchanged.")
         display.say(
             f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "
             f"{best['step']:,}, with validation BLEU {best['valid_bleu']:.1f}."

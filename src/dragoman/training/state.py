@@ -75,11 +75,11 @@ class State:
         return min(1.0, max(shares))
 
     def note_validation(self, record: Record, plan: Plan) -> bool:
-        """Returns whether this is the best model so far: by BLEU, and at equal BLEU by loss."""
+        """Returns whether this is the best model so far."""
         self.history.append(record)
         if plan.stop_early and self.plateau is None and self._stale() >= plan.training.patience:
             self.plateau = self.step
-        if self.best is None or _rank(record) > _rank(self.best):
+        if self.best is None or _beats(record, self.best):
             self.best = record
         return self.best is record
 
@@ -95,5 +95,12 @@ class State:
         return stale
 
 
-def _rank(record: Record) -> tuple[float, float]:
-    return record["valid_bleu"], -record["valid_loss"]
+def _beats(record: Record, best: Record) -> bool:
+    """By BLEU, and at equal BLEU by loss.
+
+    The model that fine-tuning starts from yields to either, or luck on a few held-out pairs
+    could undo the whole run.
+    """
+    may_win_by_loss = best["step"] == 0 or record["valid_bleu"] == best["valid_bleu"]
+    lower_loss = may_win_by_loss and record["valid_loss"] < best["valid_loss"]
+    return bool(record["valid_bleu"] > best["valid_bleu"] or lower_loss)

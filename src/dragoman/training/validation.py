@@ -52,5 +52,5 @@ class Validation:
         return {
             "valid_loss": round(loss, 4),
             "valid_bleu": round(score, 2),
-            "sample": [self.pairs[0][0], texts[0]],
+            "sample": [self.pairs[0][0], texts[0].strip()],
         }
