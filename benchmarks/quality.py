@@ -20,7 +20,7 @@ RUNS = {
     "2-epochs": ["--epochs", "2"],
     "6-epochs": ["--epochs", "6"],
     "recipe": ["--config", RECIPE],
-    "short-recipe": ["--config", RECIPE, "--epochs", "11"],
+    "short-recipe": ["--config", RECIPE, "--epochs", "10"],
 }
 
 
