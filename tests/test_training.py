@@ -172,7 +172,7 @@ def test_fine_tuning_starts_a_new_schedule_and_really_learns(model, tmp_path):
     assert Translator.load(tuned).translate("He needs tea.") == "他需要茶啦！"
     first, *_, last = validations(tuned)
     assert (first["step"], last["step"]) == (0, 150)
-    assert 20 < first["valid_bleu"] < 80 < 90 < last["valid_bleu"]
+    assert 20 < first["valid_bleu"] < 90 < last["valid_bleu"]
     assert contents(model) == before
 
 

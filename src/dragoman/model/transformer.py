@@ -118,9 +118,9 @@ class DecoderLayer(nn.Module):
         def look_back(y: Tensor) -> Tensor:
             own = cache.layout if cache else layout
             memory = self.self_attention.memorise(y, own, own.causal_mask)
-            return self.self_attention(
-                y, own, cache.extend(self.index, memory) if cache else memory
-            )
+            if cache:
+                memory = cache.extend(self.index, memory)
+            return self.self_attention(y, own, memory)
 
         y = self.residuals[0](y, look_back)
         y = self.residuals[1](y, partial(self.cross_attention, layout=layout, memory=source))
