@@ -93,7 +93,7 @@ def test_every_form_of_table_gives_the_same_pairs(tmp_path, name, languages):
 CELLS = st.lists(st.sampled_from([*"a ,;|'\u2028é", '"b"'])).map(lambda x: f"x{''.join(x)}y")
 
 
-@given(st.lists(st.tuples(CELLS, CELLS), min_size=1), st.sampled_from(",;"))
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1), st.sampled_from(",;\t"))
 def test_what_a_spreadsheet_writes_is_read_back(tmp_path_factory, pairs, separator):
     text = sheet([("en", "de"), *pairs], separator)
     assert (

@@ -165,7 +165,8 @@ class Translator:
                 for sentence in [line] if raw else split_sentences(line, language):
                     pieces = list(cut_to_fit(sentence, self._count_tokens, limit))
                     parted[-1] += pieces
-                    too_long += [sentence] if len(pieces) > 1 else []
+                    if len(pieces) > 1:
+                        too_long.append(sentence)
         _warn_of(too_long, f"translated in pieces, being longer than the model's {limit:,} tokens")
         return parted
 

@@ -72,8 +72,10 @@ class Table:
 
     def _rows(self, lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
         """The rows that are not empty."""
-        split = ((number, line.split(separator)) for number, line in enumerate(lines, start=1))
-        rows = self._csv_rows(lines, separator) if quoted else split
+        if quoted:
+            rows = self._csv_rows(lines, separator)
+        else:
+            rows = enumerate((line.split(separator) for line in lines), start=1)
         return (row for row in rows if _filled(row[1]))
 
     def _csv_rows(self, lines: Iterable[str], separator: str) -> Iterator[Row]:

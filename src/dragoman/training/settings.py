@@ -4,7 +4,6 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -35,8 +34,10 @@ class Settings:
 
 def read_settings(config: StrPath | Mapping[str, Any] | None, **arguments: Any) -> Settings:
     """Arguments that are not None win over `config`. A budget among them replaces all of its."""
-    where = "config" if config is None or isinstance(config, Mapping) else str(config)
-    values = dict(config or {}) if config is None or isinstance(config, Mapping) else _toml(config)
+    if config is None or isinstance(config, Mapping):
+        where, values = "config", dict(config or {})
+    else:
+        where, values = str(config), _toml(config)
     _refuse_misplaced(values, where)
     refuse_unknown(values, list(asdict(Settings())), where)
     updated(ModelConfig(), values.get("model", {}), f"{where}, [model]")
@@ -57,14 +58,16 @@ def _toml(path: StrPath) -> dict[str, Any]:
 
 
 def _refuse_misplaced(values: Mapping[str, Any], where: str) -> None:
-    homes = {"at the top": asdict(Settings()), "under [model]": asdict(ModelConfig())}
-    homes["under [training]"] = asdict(TrainingConfig())
-    for place, table in zip(
-        homes, (values, values.get("model"), values.get("training")), strict=True
-    ):
-        for name, home in product(table if isinstance(table, Mapping) else (), homes):
-            if home != place and name in homes[home]:
-                raise DragomanError(f"{where}: {name} belongs {home}. Move it there.")
+    places = [
+        ("at the top", values, asdict(Settings())),
+        ("under [model]", values.get("model"), asdict(ModelConfig())),
+        ("under [training]", values.get("training"), asdict(TrainingConfig())),
+    ]
+    homes = {name: place for place, _, known in places for name in known}
+    for place, table, _ in places:
+        for name in table if isinstance(table, Mapping) else ():
+            if homes.get(name, place) != place:
+                raise DragomanError(f"{where}: {name} belongs {homes[name]}. Move it there.")
 
 
 def _check(values: Mapping[str, Any], prefix: str) -> None:
