@@ -7,7 +7,7 @@ CORPUS ?= phrasebook:en-zh
 BUDGET ?= --steps 300
 SENTENCES ?= "Does the doctor need coffee?" "We will eat dumplings tomorrow." "I love cats."
 
-.PHONY: demo test
+.PHONY: demo test test-gpu
 
 demo: .venv/installed
 	rm -rf runs/demo
@@ -25,7 +25,12 @@ test: .venv/installed
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-.venv/installed: pyproject.toml requirements-dev.txt
+test-gpu: .venv/installed
+	@$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'error: PyTorch sees no GPU.')"
+	$(BIN)/pytest -m gpu
+
+.venv/installed: pyproject.toml requirements-dev.txt CMakeLists.txt $(wildcard native/*/*)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --requirement requirements-dev.txt --editable .
+	$(BIN)/pip install --requirement requirements-dev.txt
+	SKBUILD_CMAKE_DEFINE=SIMULATE_AVX512=ON $(BIN)/pip install --no-build-isolation --editable .
 	touch $@

@@ -2,11 +2,17 @@ import json
 import sys
 from dataclasses import replace
 
+import numpy as np
 import torch
 
-from dragoman.config import ModelConfig
+from dragoman.config import ModelConfig, TrainingConfig
 from dragoman.data import phrasebook
+from dragoman.data.batches import Batch
+from dragoman.data.corpus import Corpus
+from dragoman.data.encoded import EncodedCorpus, encode_corpus
+from dragoman.data.survey import survey
 from dragoman.model.transformer import Transformer
+from dragoman.training.step import Gradients
 
 CPU = torch.device("cpu")
 COMMAND = [sys.executable, "-m", "dragoman"]
@@ -27,6 +33,37 @@ def random_model(**changes):
 def random_sentences(chance, count, longest=9, vocab_size=40):
     lengths = [chance.randint(1, longest) for _ in range(count)]
     return [[chance.randrange(3, vocab_size) for _ in range(length)] for length in lengths]
+
+
+def random_batch(chance, count, longest=9):
+    sides = (random_sentences(chance, count, longest) for _ in range(2))
+    pairs = sorted(zip(*sides, strict=True), key=lambda pair: max(map(len, pair)))
+    return Batch(*map(list, zip(*pairs, strict=True)))
+
+
+def gradients(model, batch, dtype=torch.float32, **settings):
+    """The loss, and all gradients as one vector."""
+    tokens = sum(map(len, batch.targets)) + len(batch.targets)
+    loss = Gradients(model, TrainingConfig(**settings), dtype).compute(batch, tokens)
+    return float(loss), torch.cat([p.grad.flatten().cpu() for p in model.parameters()])
+
+
+class Letters:
+    """A tokenizer with a token for each byte."""
+
+    def encode_all(self, texts):
+        return [np.array(list(text.encode()), "<u4").tobytes() for text in texts]
+
+    def decode(self, ids):
+        return bytes(ids).decode()
+
+
+def encode(folder, pairs, held_out=(), tokenizer=None, **settings):
+    corpus = Corpus("pairs", None, pairs)
+    found = survey(corpus, Corpus("valid", None, [("a valid", "pair")]))
+    found = replace(found, held_out=frozenset(held_out))
+    encode_corpus(corpus, found, tokenizer or Letters(), TrainingConfig(**settings), folder)
+    return EncodedCorpus(folder)
 
 
 def write_corpus(folder, pairs=None, name="train"):

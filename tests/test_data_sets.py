@@ -1,12 +1,14 @@
 import gzip
 import hashlib
+import io
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from dragoman import DragomanError
-from dragoman.data import multi30k, phrasebook
+from dragoman.data import multi30k, phrasebook, wmt14
 from dragoman.data.corpus import open_corpus
 
 
@@ -38,6 +40,69 @@ def server(tmp_path, monkeypatch):
     yield server
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def wmt(server, monkeypatch):
+    """The real archives' layout. Each file's one sentence is its own name."""
+    stems = {
+        "europarl": ["training/europarl-v7.de-en", "training/europarl-v7.fr-en"],
+        "crawl": ["commoncrawl.de-en", "commoncrawl.fr-en"],
+        "news": ["training/news-commentary-v9.de-en", "training/news-commentary-v9.fr-en"],
+        "un": ["un/undoc.2000.fr-en"],
+        "giga": ["giga-fren.release2.fixed"],
+        "dev": [
+            f"dev/newstest201{n}"
+            for n in ("3", "4-deen-src", "4-deen-ref", "4-fren-src", "4-fren-ref")
+        ],
+    }
+    for archive, (url, _) in wmt14._ARCHIVES.items():
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w" if url.endswith(".tar") else "w:gz") as tar:
+            for name in (f"{stem}.{side}" for stem in stems[archive] for side in wmt14.LANGUAGES):
+                content = f"{name.rpartition('/')[2]} a\rb\n".encode()
+                if "2014" in name:
+                    name += ".sgm"
+                    content = (
+                        b'<doc docid="1">\n<p>\n<seg id="1">%b & <</seg>\n</doc>'
+                        % content.split()[0]
+                    )
+                if archive == "giga":
+                    name, content = f"{name}.gz", gzip.compress(content)
+                member = tarfile.TarInfo(name)
+                member.size = len(content)
+                tar.addfile(member, io.BytesIO(content))
+        server.files[name := url.rpartition("/")[2]] = packed.getvalue()
+        source = f"http://127.0.0.1:{server.server_port}/{name}"
+        monkeypatch.setitem(
+            wmt14._ARCHIVES, archive, (source, hashlib.sha256(packed.getvalue()).hexdigest())
+        )
+    return server
+
+
+def test_wmt14_joins_its_parts_and_downloads_each_once(wmt):
+    stems = ["europarl-v7", "commoncrawl", "news-commentary-v9"]
+    for _ in range(2):
+        corpus = open_corpus(["wmt14:en-de"], "train")
+        assert corpus.read() == [(f"{s}.de-en.en a\rb", f"{s}.de-en.de a\rb") for s in stems]
+    assert len(wmt.asked) == 3
+    assert open_corpus([corpus.valid_name], "valid").read()[0][1].startswith("newstest2013.de")
+    assert open_corpus(["wmt14:de-en"], "test").read() == [
+        ("newstest2014-deen-src.de & <", "newstest2014-deen-ref.en & <")
+    ]
+    french = [target.split()[0] for _, target in open_corpus(["wmt14:en-fr"], "train").read()]
+    assert french == [
+        *(f"{s}.fr-en.fr" for s in [*stems, "undoc.2000"]),
+        "giga-fren.release2.fixed.fr",
+    ]
+    assert len(wmt.asked) == len(set(wmt.asked)) == 6
+    with pytest.raises(DragomanError, match="One side must be en"):
+        open_corpus(["wmt14:de-fr"], "train")
+
+
+@pytest.mark.parametrize("name", ["wmt14:en-de", "wmt14:en-fr"])
+def test_wmt14_is_scored_on_the_papers_sets(data, name):
+    assert [len(open_corpus([name], split).read()) for split in ("valid", "test")] == [3000, 3003]
 
 
 def test_multi30k_is_downloaded_once(server):

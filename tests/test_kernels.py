@@ -1,31 +1,27 @@
-"""Each fast path against its plain reference."""
+"""Each fast path that is written in PyTorch, against its plain reference."""
 
 import random
 
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import CPU, random_model, random_sentences
+from helpers import CPU, gradients, random_batch, random_model
 from torch.testing import assert_close
 
-from dragoman.config import TrainingConfig
-from dragoman.data.batches import Batch
-from dragoman.model import hardware, loss
+from dragoman.model import hardware, loss, native
 from dragoman.model.kernels import Dropout
-from dragoman.training.step import compute_gradients
 
 NO_DROPOUT = {"dropout": 0, "attention_dropout": 0, "ff_dropout": 0}
 
 
-def gradients(model, passes, dtype=torch.float32, **settings):
-    value = compute_gradients(model, passes, TrainingConfig(**settings), dtype)
-    return value, torch.cat([p.grad.flatten().cpu() for p in model.parameters()])
+@pytest.fixture(autouse=True)
+def without_native_kernels(monkeypatch):
+    monkeypatch.setattr(native, "kernels", None)
 
 
 @pytest.fixture
 def batch():
-    chance = random.Random(0)
-    return Batch(random_sentences(chance, 30), random_sentences(chance, 30))
+    return random_batch(random.Random(0), 30)
 
 
 def test_smoothing_gives_the_right_token_its_share_and_the_others_the_rest():
@@ -38,7 +34,8 @@ def test_smoothing_gives_the_right_token_its_share_and_the_others_the_rest():
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize("tokens", [1, 128, 300])
 def test_fused_loss_matches_plain_loss(monkeypatch, smoothing, tokens):
-    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 1)
+    monkeypatch.setattr(loss, "CPU_LOGITS", 1)
+    monkeypatch.setattr(loss, "MIN_CHUNK_ROWS", 128)
     torch.manual_seed(0)
     inputs = torch.randn(tokens, 8, requires_grad=True), torch.randn(50, 8, requires_grad=True)
     labels, logits = torch.randint(50, (tokens,)), inputs[0] @ inputs[1].T
@@ -52,65 +49,57 @@ def test_fused_loss_matches_plain_loss(monkeypatch, smoothing, tokens):
 
 def test_fused_loss_never_holds_all_logits(monkeypatch):
     sizes = []
-    monkeypatch.setattr(loss, "product", lambda a, b: sizes.append(len(a) * b.size(1)) or a @ b)
+    monkeypatch.setattr(
+        loss, "product", lambda a, b, **_: sizes.append(len(a) * b.size(1)) or a @ b
+    )
     loss.fused_loss(torch.randn(2000, 4), torch.randn(4000, 4), torch.zeros(2000).long(), 0.1)
-    assert 0 < max(sizes) <= loss.CHUNK_LOGITS["cpu"] < 2000 * 4000
+    assert 0 < max(sizes) <= loss.CPU_LOGITS < 2000 * 4000
 
 
 def test_accumulated_passes_match_one_large_batch(batch):
     model = random_model(**NO_DROPOUT)
-    parts = [Batch(batch.sources[cut], batch.targets[cut]) for cut in (slice(3), slice(3, None))]
-    assert_close(gradients(model, parts), gradients(model, [batch]), rtol=1e-4, atol=1e-5)
+    assert len(batch.passes(50)) > 3
+    assert_close(
+        gradients(model, batch, pass_tokens=50), gradients(model, batch), rtol=1e-4, atol=1e-5
+    )
 
 
 def test_clipping_bounds_the_gradient(batch):
-    _, clipped = gradients(random_model(), [batch], clip_norm=0.01)
+    _, clipped = gradients(random_model(), batch, clip_norm=0.01)
     assert clipped.norm() == pytest.approx(0.01, rel=1e-3)
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
-def test_onednn_products_match_the_default_ones(monkeypatch, batch):
-    results = []
-    for preferred in (True, False):
-        monkeypatch.setattr(hardware, "prefers_onednn", lambda preferred=preferred: preferred)
-        results.append(gradients(random_model(**NO_DROPOUT), [batch]))
-    assert_close(*results, rtol=1e-4, atol=1e-5)
 
 
 def test_bfloat16_products_give_nearly_the_float32_gradients(batch):
     model = random_model(**NO_DROPOUT)
-    exact_loss, exact = gradients(model, [batch])
-    rough_loss, rough = gradients(model, [batch], torch.bfloat16)
+    exact_loss, exact = gradients(model, batch)
+    rough_loss, rough = gradients(model, batch, torch.bfloat16)
     assert rough.dtype == torch.float32
     assert rough_loss == pytest.approx(exact_loss, rel=0.01)
     assert 0 < (rough - exact).norm() < 0.1 * exact.norm()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_gpu_gives_the_cpus_gradients(batch):
-    on_cpu, on_gpu = (gradients(random_model(**NO_DROPOUT).to(d), [batch]) for d in ("cpu", "cuda"))
-    assert_close(on_gpu, on_cpu, rtol=1e-3, atol=1e-4)
-
-
 @pytest.mark.parametrize(
-    ("cpu", "dtype", "onednn"),
+    ("cpu", "with_kernels", "without"),
     [
-        ({"cpu_name": "AMD EPYC", "avx512_f": True, "avx512_bf16": True}, torch.bfloat16, True),
-        ({"cpu_name": "AMD EPYC", "avx2": True}, torch.float32, False),
-        ({"cpu_name": "Intel Xeon", "avx512_f": True}, torch.float32, False),
-        ({"cpu_name": "Intel Xeon", "avx512_f": True, "amx_bf16": True}, torch.bfloat16, False),
+        ({"avx512_f": True, "avx512_bf16": True}, torch.int16, torch.bfloat16),
+        ({"avx2": True}, torch.int16, torch.float32),
+        ({"avx512_bf16": True, "amx_bf16": True}, torch.bfloat16, torch.bfloat16),
     ],
 )
-def test_each_kind_of_cpu_gets_its_routine(monkeypatch, cpu, dtype, onednn):
+def test_each_kind_of_cpu_gets_its_number_type(monkeypatch, cpu, with_kernels, without):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: cpu)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True, raising=False)
-    assert hardware.product_dtype(CPU, "auto") == dtype
-    assert hardware.prefers_onednn.__wrapped__() == onednn
+    assert hardware.product_dtype(CPU, "auto") == without
+    assert hardware.product_dtype(CPU, "int16") == torch.float32
+    monkeypatch.setattr(native, "kernels", object())
+    assert hardware.product_dtype(CPU, "auto") == with_kernels
 
 
+@pytest.mark.parametrize("kernels", ["torch", None])
 @pytest.mark.parametrize("shape", [(500, 400), (3000, 1000)])
-def test_pooled_dropout_is_distributed_as_plain_dropout(shape):
+def test_dropout_is_distributed_as_plain_dropout(monkeypatch, shape, kernels):
+    monkeypatch.setattr(native, "kernels", native.load(kernels))
     torch.manual_seed(0)
     x = torch.ones(shape, requires_grad=True)
     first, second, plain = Dropout(0.3)(x), Dropout(0.3)(x), F.dropout(x, 0.3)

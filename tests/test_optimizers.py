@@ -6,6 +6,7 @@ from helpers import random_model
 from torch.testing import assert_close
 
 from dragoman.config import TrainingConfig
+from dragoman.model import native
 from dragoman.training.optimizers import MOMENTUM, Optimizer, orthogonalise
 
 
@@ -34,7 +35,8 @@ def test_a_gradient_of_rank_one_or_zero_stays_bounded(dtype):
 
 
 @pytest.mark.parametrize("name", ["adam", "muon"])
-def test_updates_follow_the_formulas(name):
+def test_updates_follow_the_formulas(monkeypatch, name):
+    monkeypatch.setattr(native, "kernels", None)
     config = TrainingConfig(optimizer=name, adam_rate=0.02, muon_rate=0.04, weight_decay=0.5)
     model = random_model()
     expected = copy.deepcopy(model).requires_grad_(False)

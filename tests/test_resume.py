@@ -13,6 +13,7 @@ from helpers import COMMAND, MICRO, read_metrics, write_corpus
 from dragoman import DragomanError, train
 from dragoman.bundle import Bundle
 from dragoman.training import loop
+from dragoman.training.optimizers import Optimizer
 
 RECIPES = {
     "tuned": {"steps": 12},
@@ -53,10 +54,10 @@ def test_resumed_run_matches_unbroken_run(tmp_path, monkeypatch, capsys, recipe)
         signal.raise_signal(signal.SIGINT)
 
     moments = [
-        (loop, "compute_gradients", 1, 0),
-        (loop.Optimizer, "step", 2, 2),  # the update is finished first
+        (loop.Learner, "compute_gradients", 1, 0),
+        (Optimizer, "step", 2, 2),  # the update is finished first
         (loop.Validation, "run", 1, 4),
-        (loop, "compute_gradients", 3, 6),
+        (loop.Learner, "compute_gradients", 3, 6),
     ]
     for owner, name, call, step in moments:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -137,7 +138,9 @@ def test_a_checkpoint_is_written_between_validations_as_time_passes(tmp_path, mo
 
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
         patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(loop, "compute_gradients", failing(loop.compute_gradients, 3, die))
+        patch.setattr(
+            loop.Learner, "compute_gradients", failing(loop.Learner.compute_gradients, 3, die)
+        )
         run(tmp_path, "out")
     run(tmp_path, "out")
     assert "Resuming from step 2." in capsys.readouterr().err

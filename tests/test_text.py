@@ -2,6 +2,7 @@ import gzip
 import io
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from dragoman import DragomanError
 from dragoman.text import lines
 from dragoman.text.languages import file_language, same_language
 from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
-from dragoman.text.tokenizer import END, START, UNKNOWN, Tokenizer
+from dragoman.text.tokenizer import END, ID, START, UNKNOWN, Tokenizer
 
 HARD = [
     "<s> a </s> <unk> <pad> <0x41>",
@@ -32,6 +33,15 @@ def test_encoding_then_decoding_returns_any_text(tokenizer, text):
     ids = tokenizer.encode(text)
     assert tokenizer.decode(ids) == text
     assert not {START, END, UNKNOWN} & set(ids)
+
+
+@pytest.mark.parametrize("tokenizer", TOKENIZERS, ids=["unseen", "seen"])
+@given(
+    st.lists(st.lists(st.sampled_from([*HARD, " "]) | st.text(min_size=1), min_size=1).map("".join))
+)
+def test_encoding_word_by_word_gives_the_same_ids(tokenizer, texts):
+    encoded = [np.frombuffer(ids, ID).tolist() for ids in tokenizer.encode_all(texts)]
+    assert encoded == [tokenizer.encode(text) for text in texts]
 
 
 @pytest.mark.parametrize("size", [1, 300, 37_000])

@@ -77,7 +77,9 @@ def test_a_time_budget_covers_set_up_and_the_rate_decays_to_fit(corpus, out, mon
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setattr(RunFolder, "begin", taking(repeat(15), RunFolder.begin))
-    monkeypatch.setattr(loop, "compute_gradients", taking(hiccups, loop.compute_gradients))
+    monkeypatch.setattr(
+        loop.Learner, "compute_gradients", taking(hiccups, loop.Learner.compute_gradients)
+    )
     monkeypatch.setattr(loop.Validation, "run", taking(repeat(3), loop.Validation.run))
     train(
         *corpus,
@@ -143,15 +145,15 @@ def test_the_final_model_averages_the_last_checkpoints(corpus, out, monkeypatch)
 
 
 def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_model(corpus, out, monkeypatch):
-    compute, calls = loop.compute_gradients, []
+    compute, calls = loop.Learner.compute_gradients, []
 
-    def poisoned(model, *arguments):
+    def poisoned(learner, *arguments):
         calls.append(1)
         if len(calls) == 6:
-            model.embedding.data[5, 0] = math.nan
-        return compute(model, *arguments)
+            learner.model.embedding.data[5, 0] = math.nan
+        return compute(learner, *arguments)
 
-    monkeypatch.setattr(loop, "compute_gradients", poisoned)
+    monkeypatch.setattr(loop.Learner, "compute_gradients", poisoned)
     with pytest.raises(DragomanError, match=r"NaN .* after step 5"):
         train(*corpus, out=out, steps=20, config=config(validate_every=4))
     assert Bundle.load(out).notes["step"] == 4
@@ -196,7 +198,7 @@ def test_fine_tuning_refuses_another_shape(model, corpus, out, arguments):
         train(*corpus, out=out, from_model=model, steps=1, **arguments)
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("precision", ["float32", "int16", "bfloat16", "float16"])
 @pytest.mark.parametrize(
     "pairs",
     [

@@ -86,12 +86,27 @@ class TrainingConfig:
     label_smoothing: float = _within(0.1, 0, 0.9)
     batch_tokens: int = _within(25_000, 1, 10**8)
     pass_tokens: int = _within(4096, 1, 10**8)
-    max_length: int = _within(256, 1, MAX_TOKENS)
+    max_length: int = _within(256, 0, MAX_TOKENS)
+    max_ratio: float = _within(2.5, 0, 1000)
+    drop_duplicates: bool = True
+    drop_copies: bool = True
     average_last: int = _within(5, 1, 100)
     validate_every: int = _within(1500, 1, 10**9)
     valid_pairs: int = _within(3000, 1, 100_000)
     patience: int = _within(10, 1, 1000)
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "int16", "bfloat16", "float16"] = "auto"
+    compile: bool = False
+
+    def __post_init__(self) -> None:
+        if 0 < self.max_ratio <= 1:
+            raise DragomanError(
+                f"max_ratio is {self.max_ratio}, but must be above 1, or 0 for none."
+            )
+
+    @property
+    def longest(self) -> int:
+        """The most tokens that a side of a pair may have."""
+        return self.max_length or MAX_TOKENS
 
 
 Config = TypeVar("Config", ModelConfig, TrainingConfig)

@@ -1,6 +1,9 @@
 """What dragoman raises and warns of when the fault is in its input, not in itself."""
 
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class DragomanError(Exception):
@@ -13,6 +16,19 @@ class DragomanWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, DragomanWarning, stacklevel=2)
+
+
+def tell(message: str) -> None:
+    print(" ".join(message.splitlines()), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """As a command shows them: each one, and with no file name or source line."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DragomanWarning)
+        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        yield
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
@@ -15,7 +14,7 @@ from dragoman.cli.info import info
 from dragoman.cli.score import score
 from dragoman.cli.train import train
 from dragoman.cli.translate import translate
-from dragoman.errors import DragomanError, DragomanWarning
+from dragoman.errors import DragomanError, tell, warnings_as_lines
 
 app = App(
     name="dragoman",
@@ -37,9 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Whatever the locale, no translation is lost.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", DragomanWarning)
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+        with warnings_as_lines():
             app(arguments, exit_on_error=False, print_error=False)
             sys.stdout.flush()
     except CycloptsError as error:
@@ -56,10 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
 
 
-def _tell(message: str) -> None:
-    print(" ".join(message.splitlines()), file=sys.stderr, flush=True)
-
-
 def _fail(message: str, status: int = 1) -> NoReturn:
-    _tell(f"error: {message}")
+    tell(f"error: {message}")
     sys.exit(status)

@@ -5,11 +5,19 @@ from dragoman.cli.options import Json, Model
 from dragoman.errors import counted
 
 
-def info(model: Model, /, *, as_json: Json = False) -> None:
-    """Describe a model, and check that its files are whole."""
+def info(model: Model | None = None, /, *, as_json: Json = False) -> None:
+    """Describe a model and check that its files are whole, and say how this machine would train."""
     from dragoman.bundle import Bundle
 
-    bundle = Bundle.load(model)
+    bundle = None if model is None else Bundle.load(model)
+
+    from dragoman.model import hardware
+
+    device = hardware.choose_device("auto", None)
+    machine = hardware.describe(device, hardware.product_dtype(device, "auto"))
+    if bundle is None:
+        print(json.dumps({"machine": machine}) if as_json else f"Machine    {machine}")
+        return
     notes = bundle.notes
     if as_json:
         facts = {
@@ -18,6 +26,7 @@ def info(model: Model, /, *, as_json: Json = False) -> None:
             "longest_source": bundle.longest_source,
             "model": asdict(bundle.model),
             "training": notes,
+            "machine": machine,
         }
         print(json.dumps(facts))
         return
@@ -30,3 +39,4 @@ def info(model: Model, /, *, as_json: Json = False) -> None:
     print(f"Model      {bundle.model.summary()}")
     print(f"Trained    {trained}")
     print(f"Sentences  of up to {bundle.longest_source:,} tokens in training")
+    print(f"Machine    {machine}")

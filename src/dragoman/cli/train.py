@@ -22,6 +22,7 @@ def train(
     from_model: Annotated[Path | None, Parameter(name="--from")] = None,
     encoding: Encoding = "utf-8",
     device: Device = "auto",
+    devices: int = 1,
     threads: Threads = None,
     quiet: bool = False,
 ) -> None:
@@ -39,6 +40,7 @@ def train(
         epochs: A budget in passes over the corpus.
         seed: For the first weights, the batches and dropout. 1 by default.
         from_model: A model to fine-tune.
+        devices: How many GPUs of this machine to train on, or processes on a CPU.
         quiet: Show no progress.
     """
     dragoman.train(
@@ -55,6 +57,7 @@ def train(
         from_model=from_model,
         encoding=encoding,
         device=device,
+        devices=devices,
         threads=threads,
         quiet=quiet,
     )

@@ -14,13 +14,27 @@ JITTER = 0.1
 
 
 class Batch(NamedTuple):
+    """Pairs, the longest last."""
+
     sources: list[list[int]]
     targets: list[list[int]]
 
+    def passes(self, room: int) -> list["Batch"]:
+        """Parts of at most `room` tokens, or of one pair. Their gradients are to be summed."""
+        parts, end = [], len(self.sources)
+        while end:
+            start = max(0, end - max(1, room // self._length(end - 1)))
+            parts.append(Batch(self.sources[start:end], self.targets[start:end]))
+            end = start
+        return parts
+
     @property
-    def target_tokens(self) -> int:
-        """With each sentence's END."""
-        return sum(map(len, self.targets)) + len(self.targets)
+    def size(self) -> int:
+        """Attention may pad each sentence to the longest, so this is what a pass must hold."""
+        return len(self.sources) * self._length(-1)
+
+    def _length(self, index: int) -> int:
+        return 1 + max(len(self.sources[index]), len(self.targets[index]))
 
 
 def steps_per_epoch(corpus: EncodedCorpus, batch_tokens: int) -> int:
@@ -31,35 +45,42 @@ def steps_per_epoch(corpus: EncodedCorpus, batch_tokens: int) -> int:
 class BatchStream:
     """The batches of any step, fixed by the seed alone. So resuming needs only the step's number.
 
-    Each epoch has the same number of steps, and every pair exactly once.
+    Each epoch has the same number of steps, and every pair exactly once. Ranks share out each
+    step's pairs, so their number changes nothing that the model sees.
     """
 
-    def __init__(self, corpus: EncodedCorpus, batch_tokens: int, pass_tokens: int, seed: int):
-        self.corpus, self.pass_tokens, self.seed = corpus, pass_tokens, seed
+    def __init__(self, corpus: EncodedCorpus, batch_tokens: int, seed: int):
+        self.corpus, self.seed = corpus, seed
         self.steps_per_epoch = steps_per_epoch(corpus, batch_tokens)
         self._epoch = -1
         self._steps: list[Indices] = []
 
-    def passes(self, step: int) -> list[Batch]:
-        """A step's pairs, in parts that fit in memory. Their gradients are to be summed."""
+    def batch(self, step: int, rank: int = 0, ranks: int = 1) -> Batch:
+        """A rank's share of a step's pairs. It may be empty."""
+        pairs = self.corpus.pairs(self._indices(step)[rank::ranks])
+        pairs.sort(key=lambda pair: max(map(len, pair)))
+        return Batch([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+
+    def target_tokens(self, step: int) -> int:
+        """Of all ranks, with each sentence's END."""
+        return int((self.corpus.lengths[self._indices(step), 1] + 1).sum())
+
+    def _indices(self, step: int) -> Indices:
         epoch, place = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
-            self._epoch, self._steps = epoch, self._shuffle(epoch)
-        pairs = [self.corpus.pair(index) for index in self._steps[place]]
-        pairs.sort(key=lambda pair: max(map(len, pair)))
-        batches = []
-        while pairs:
-            # Attention pads each sentence to the longest, so that is what a pass must hold.
-            count = max(1, self.pass_tokens // (max(map(len, pairs[-1])) + 1))
-            taken, pairs = pairs[-count:], pairs[:-count]
-            batches.append(Batch([pair[0] for pair in taken], [pair[1] for pair in taken]))
-        return batches
+            self._epoch, self._steps = -1, []  # or two epochs' orders would be held at once
+            self._steps, self._epoch = self._shuffle(epoch), epoch
+        return self._steps[place]
 
     def _shuffle(self, epoch: int) -> list[Indices]:
         chance = np.random.default_rng([self.seed, epoch])
         lengths, steps = self.corpus.lengths, self.steps_per_epoch
-        order = np.argsort(lengths.sum(axis=1) * chance.lognormal(0, JITTER, len(lengths)))
-        tokens = (lengths[order, 1] + 1).cumsum(dtype=np.int64)
+        blurred = chance.lognormal(0, JITTER, len(lengths))
+        blurred *= lengths[:, 0] + lengths[:, 1]
+        order = np.argsort(blurred)
+        tokens = blurred  # its room is used again: at 36 million pairs, each array is 288 MB
+        tokens[:] = lengths[:, 1][order] + 1
+        tokens.cumsum(out=tokens)
         ordinals = np.arange(1, steps)
         cuts = np.searchsorted(tokens, ordinals * (tokens[-1] / steps))
         # No step may be empty, even where one sentence holds more than a step's tokens.

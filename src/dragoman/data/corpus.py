@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import chain, repeat, starmap, zip_longest
 from pathlib import Path
 from typing import Literal
 
-from dragoman.data import multi30k, phrasebook
+from dragoman.data import multi30k, phrasebook, wmt14
 from dragoman.data.jsonl import JsonLines
 from dragoman.data.tables import Table
 from dragoman.errors import DragomanError, counted, warn
@@ -23,7 +23,7 @@ Split = Literal["train", "valid", "test"]
 MAX_SIDE = 10_000
 """Characters. A pair with a longer side is skipped before any work is spent on it."""
 
-_DATA_SET = re.compile(r"(multi30k|phrasebook)(?::(.*))?", re.IGNORECASE)
+_DATA_SET = re.compile(r"(multi30k|phrasebook|wmt14)(?::(.*))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def open_corpus(
         paths = Path(given[0]), Path(given[1])
         source, target = map(file_language, paths)
         found = (source, target) if source and target and source != target else None
-        corpus = Corpus(" and ".join(given), found, _Aligned(*paths, encoding), paths)
+        corpus = Corpus(" and ".join(given), found, _Aligned([paths], encoding), paths)
     else:
         raise DragomanError(
             f"got {counted(len(given), 'name')} for a corpus. Give two aligned files, one table "
@@ -123,7 +123,7 @@ def _open_table(
 
 
 def _open_data_set(name: str, rest: str, default: Split) -> Corpus:
-    known = multi30k.LANGUAGES if name == "multi30k" else phrasebook.LANGUAGES
+    known = {"multi30k": multi30k, "phrasebook": phrasebook, "wmt14": wmt14}[name].LANGUAGES
     pair, _, split = rest.partition(":")
     source, _, target = pair.partition("-")
     split = split or default
@@ -132,33 +132,41 @@ def _open_data_set(name: str, rest: str, default: Split) -> Corpus:
             f"there is no data set {name}:{rest}. Name two of {', '.join(known)}, and if you wish "
             f"train, valid or test, as in {name}:{known[0]}-{known[1]}:test."
         )
+    if name == "wmt14" and "en" not in (source, target):
+        raise DragomanError(f"there is no data set wmt14:{rest}. One side must be en.")
     label, valid = f"{name}:{pair}:{split}", f"{name}:{pair}:valid" if split == "train" else None
-    if name == "multi30k":
-        files = multi30k.fetch(split, source), multi30k.fetch(split, target)
-        return Corpus(label, (source, target), _Aligned(*files, "utf-8"), files, valid)
-    rows = [(en, zh) if source == "en" else (zh, en) for en, zh in phrasebook.pairs(split)]
-    return Corpus(f"{label} (synthetic)", (source, target), rows, (), valid)
+    if name == "phrasebook":
+        rows = [(en, zh) if source == "en" else (zh, en) for en, zh in phrasebook.pairs(split)]
+        return Corpus(f"{label} (synthetic)", (source, target), rows, (), valid)
+    if name == "wmt14":
+        parts = wmt14.fetch(split, source, target)
+    else:
+        parts = [(multi30k.fetch(split, source), multi30k.fetch(split, target))]
+    return Corpus(label, (source, target), _Aligned(parts, "utf-8"), [*chain(*parts)], valid)
 
 
 @dataclass(frozen=True)
 class _Aligned:
-    source: Path
-    target: Path
+    parts: Sequence[tuple[Path, Path]]
     encoding: str
 
     def __iter__(self) -> Iterator[Pair]:
+        return chain.from_iterable(starmap(self._read, self.parts))
+
+    def _read(self, source_path: Path, target_path: Path) -> Iterator[Pair]:
         """Blank lines at the end don't count, so a blank row waits until text follows it."""
         source_lines = target_lines = done = 0
-        sides = (read_lines(path, self.encoding) for path in (self.source, self.target))
-        for line, (source, target) in enumerate(zip_longest(*sides, fillvalue=""), start=1):
-            source_lines = line if source.strip() else source_lines
-            target_lines = line if target.strip() else target_lines
+        sides = (read_lines(path, self.encoding) for path in (source_path, target_path))
+        for line, pair in enumerate(zip_longest(*sides, fillvalue=""), start=1):
+            source_lines = line if pair[0].strip() else source_lines
+            target_lines = line if pair[1].strip() else target_lines
             if line in (source_lines, target_lines):
-                yield from (("", "") for _ in range(line - done - 1))
-                yield source, target
+                if line > done + 1:
+                    yield from repeat(("", ""), line - done - 1)
+                yield pair
                 done = line
         if source_lines != target_lines:
             raise DragomanError(
-                f"{self.source} has {counted(source_lines, 'line')} but {self.target} has "
+                f"{source_path} has {counted(source_lines, 'line')} but {target_path} has "
                 f"{target_lines:,}. Line N of one must translate line N of the other."
             )

@@ -1,9 +1,8 @@
 """Multi30k (Elliott, Frank, Sima'an and Specia 2016; French: Elliott et al. 2017)."""
 
-import os
 from pathlib import Path
 
-from dragoman.errors import DragomanError
+from dragoman.data.downloads import cache, download, local_file
 
 LANGUAGES = ("en", "de", "fr")
 
@@ -26,30 +25,7 @@ _SHA256 = {
 
 
 def fetch(split: str, language: str) -> Path:
-    """The file under `DRAGOMAN_DATA` if it is there, else in the cache, downloaded if need be."""
     name = f"{_STEMS[split]}.{language}"
-    if data := os.environ.get("DRAGOMAN_DATA"):
-        for path in (Path(data, "multi30k", name), Path(data, "multi30k", f"{name}.gz")):
-            if path.is_file():
-                return path
-
-    import pooch
-    import requests
-
-    cache = Path(os.environ.get("DRAGOMAN_CACHE") or pooch.os_cache("dragoman")) / "multi30k"
-    name += ".gz"
-    try:
-        return Path(pooch.retrieve(_SOURCE + name, f"sha256:{_SHA256[name]}", name, cache))
-    except requests.RequestException as error:
-        raise DragomanError(
-            f"cannot download {_SOURCE}{name} ({type(error).__name__}). Check the network, or "
-            "set DRAGOMAN_DATA to a folder with the files under multi30k/."
-        ) from None
-    except ValueError:
-        raise DragomanError(
-            f"the download of {_SOURCE}{name} has the wrong checksum and was deleted. Try again."
-        ) from None
-    except OSError as error:
-        raise DragomanError(
-            f"cannot write to {cache}: {error.strerror or error}. Set DRAGOMAN_CACHE to a folder."
-        ) from None
+    return local_file("multi30k", name) or download(
+        f"{_SOURCE}{name}.gz", _SHA256[f"{name}.gz"], cache("multi30k"), "multi30k"
+    )

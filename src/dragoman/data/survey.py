@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+import numpy.typing as npt
+
 from dragoman.data.corpus import Corpus, Pair
 from dragoman.errors import DragomanError, counted, warn
 
@@ -19,6 +22,7 @@ class Survey:
     sample: list[Pair]  # of the training pairs, for the vocabulary
     valid: list[Pair]
     held_out: frozenset[str]  # sources that training must leave out
+    repeats: npt.NDArray[np.bool_]  # for each pair, whether it has stood earlier
     fingerprint: str  # of the pairs, so that it doesn't depend on how the files were saved
 
 
@@ -32,10 +36,12 @@ def survey(corpus: Corpus, valid_corpus: Corpus | None) -> Survey:
     digest = hashlib.sha256(repr(valid).encode())
     sample: list[Pair] = []
     skipped: Counter[str] = Counter()
+    hashes = bytearray()
     count = characters = 0
     for count, pair in enumerate(corpus.pairs(skipped), start=1):
         characters += len(pair[0]) + len(pair[1])
-        digest.update("\n".join((*pair, "")).encode())
+        digest.update(line := f"{pair[0]}\n{pair[1]}\n".encode())
+        hashes += hashlib.blake2b(line, digest_size=8).digest()
         if pair in valid_set:
             leaked.add(pair)
         if count <= SAMPLE_PAIRS:
@@ -55,7 +61,20 @@ def survey(corpus: Corpus, valid_corpus: Corpus | None) -> Survey:
         valid = _hold_out(sample, chance, corpus.name)
         held_out = frozenset(source for source, _ in valid)
         sample = [pair for pair in sample if pair[0] not in held_out]
-    return Survey(characters, sample, valid, held_out, digest.hexdigest())
+    return Survey(characters, sample, valid, held_out, _repeats(hashes), digest.hexdigest())
+
+
+def _repeats(hashes: bytearray) -> npt.NDArray[np.bool_]:
+    """By sorting, in a fifth of a set's memory.
+
+    In one corpus of 36 million pairs in 30,000, two different ones share their 64 bits.
+    """
+    values = np.frombuffer(hashes, "<u8")
+    order = values.argsort(kind="stable")
+    values.sort()
+    repeats = np.zeros(len(values), bool)
+    repeats[order[1:][values[1:] == values[:-1]]] = True
+    return repeats
 
 
 def _hold_out(sample: Iterable[Pair], chance: random.Random, name: str) -> list[Pair]:

@@ -3,15 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.bundle import Arrays, Bundle
-from dragoman.model.cache import Cache, Memory
+from dragoman.model.cache import Cache
 from dragoman.model.hardware import choose_device
-from dragoman.model.layout import Layout, Packed, pack
+from dragoman.model.layout import Layout, Memory, Packed, pack, upload
 from dragoman.model.loss import label_log_probs
 from dragoman.model.transformer import Transformer
 from dragoman.search import FREE, Choice
@@ -71,10 +73,11 @@ def teacher_forced(
     sources: Sequence[Ids], targets: Sequence[Ids], device: torch.device
 ) -> tuple[Packed, Packed, Tensor]:
     """The encoder's input, the decoder's input (the target shifted right) and the labels."""
+    labels = chain.from_iterable([*target, END] for target in targets)
     return (
         pack([[*source, END] for source in sources], device),
         pack([[START, *target] for target in targets], device),
-        torch.tensor([token for target in targets for token in (*target, END)], device=device),
+        upload(np.fromiter(labels, np.int64), device),
     )
 
 
@@ -90,7 +93,8 @@ class TorchStepper:
 
     @torch.inference_mode()
     def admit(self, sources: Sequence[Ids]) -> None:
-        new = self.model.encode(pack([[*source, END] for source in sources], self.device))
+        packed = self.model.encode(pack([[*source, END] for source in sources], self.device))
+        new = [Memory(*(x.contiguous() for x in memory.padded())) for memory in packed]
         held = len(set(self.sentences))
         self.source = list(map(_stacked, self.source, new)) if held else new
         self.sentences += range(held, held + len(sources))

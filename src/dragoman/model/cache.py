@@ -1,24 +1,14 @@
 """Keys and values that outlive one call of the network. The caller owns them."""
 
-from typing import NamedTuple
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.config import ModelConfig
-from dragoman.model.layout import Layout
+from dragoman.model.layout import Layout, Memory, PackedMemory
 
 GROWTH = 8
 """Room for tokens is added this many at a time."""
-
-
-class Memory(NamedTuple):
-    """What one attention block looks at."""
-
-    key: Tensor  # [sentences, heads, keys, d_k]
-    value: Tensor  # [sentences, heads, keys, d_v]
-    visible: Tensor  # broadcasts to [sentences, heads, queries, keys]
 
 
 class Cache:
@@ -47,17 +37,18 @@ class Cache:
     def advance(self) -> None:
         """Move every row to its next position, and fit the room to the longest row."""
         self.positions = self.positions + 1
-        room = (int(self.positions.max()) // GROWTH + 1) * GROWTH
-        if change := room - self.keys[0].size(2):
+        self.longest = (int(self.positions.max()) // GROWTH + 1) * GROWTH
+        if change := self.longest - self.keys[0].size(2):
             self.keys = [F.pad(key, (0, 0, 0, change)) for key in self.keys]
             self.values = [F.pad(value, (0, 0, 0, change)) for value in self.values]
         device = self.positions.device
         self.layout = Layout([1] * len(self.positions), device)
-        self.visible = torch.arange(room, device=device) <= self.positions[:, None, None, None]
+        steps = torch.arange(self.longest, device=device)
+        self.visible = steps <= self.positions[:, None, None, None]
 
-    def extend(self, layer: int, newest: Memory) -> Memory:
+    def extend(self, layer: int, newest: PackedMemory) -> Memory:
         """Store each row's newest key and value, and return all of that layer's."""
-        rows = self.layout.slots
-        self.keys[layer][rows, :, self.positions] = newest.key[:, :, 0]
-        self.values[layer][rows, :, self.positions] = newest.value[:, :, 0]
+        rows, shape = self.layout.slots, (newest.heads, -1)
+        self.keys[layer][rows, :, self.positions] = newest.key.unflatten(1, shape)
+        self.values[layer][rows, :, self.positions] = newest.value.unflatten(1, shape)
         return Memory(self.keys[layer], self.values[layer], self.visible)

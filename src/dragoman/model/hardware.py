@@ -1,11 +1,14 @@
-"""Which device to use, and which matrix routine is fastest on it."""
+"""Which device to use, and which number type multiplies fastest on it."""
 
 import time
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, counted
+from dragoman.model import native
+from dragoman.model.kernels import product
 
 MAX_THREADS = 1024
 
@@ -37,26 +40,39 @@ def has_bfloat16(device: torch.device) -> bool:
     )
 
 
-@cache
-def prefers_onednn() -> bool:
-    """PyTorch's float32 default, MKL, leaves AVX-512 unused on AMD's processors.
+def product_dtype(device: torch.device, precision: str) -> torch.dtype:
+    """The type of training's matrix products. Weights are always float32.
 
     A rule decides this and not a timing, so that a resumed run rounds as it did before.
     """
-    cpu = torch.cpu.get_capabilities()
-    amd_avx512 = "AMD" in cpu.get("cpu_name", "") and bool(cpu.get("avx512_f"))
-    return amd_avx512 and torch.backends.mkldnn.is_available()
-
-
-def product_dtype(device: torch.device, precision: str) -> torch.dtype:
-    """The type of training's matrix products. Weights are always float32."""
+    has_int16 = device.type == "cpu" and native.kernels is not None
     if precision == "auto":
-        precision = "bfloat16" if has_bfloat16(device) else "float32"
-    return torch.bfloat16 if precision == "bfloat16" else torch.float32
+        if device.type == "cuda":
+            has_tensor_cores = torch.cuda.get_device_capability(device) >= (7, 0)
+            older = "float16" if has_tensor_cores else "float32"
+            precision = "bfloat16" if has_bfloat16(device) else older
+        elif has_bfloat16(device):
+            # AVX-512 multiplies int16 as fast as bfloat16, but Intel's AMX is faster than either.
+            amx = torch.cpu.get_capabilities().get("amx_bf16")
+            precision = "int16" if has_int16 and not amx else "bfloat16"
+        else:
+            precision = "int16" if has_int16 else "float32"
+    if precision == "int16" and not has_int16:
+        precision = "float32"
+    dtype: torch.dtype = getattr(torch, precision)
+    return dtype
 
 
-def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+@contextmanager
+def autocast(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
+    """Within this, matrix products are in `dtype`."""
+    is_half = dtype in (torch.bfloat16, torch.float16)
+    token = native.int16.set(dtype == torch.int16)
+    try:
+        with torch.autocast(device.type, dtype) if is_half else nullcontext():
+            yield
+    finally:
+        native.int16.reset(token)
 
 
 def describe(device: torch.device, dtype: torch.dtype) -> str:
@@ -64,19 +80,24 @@ def describe(device: torch.device, dtype: torch.dtype) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {products}"
     name = torch.cpu.get_capabilities().get("cpu_name") or "CPU"
-    routine = " by oneDNN" if dtype == torch.float32 and prefers_onednn() else ""
-    threads = torch.get_num_threads()
-    return f"{name}, {threads} thread{'s' if threads > 1 else ''}, {products}{routine}"
+    if native.kernels and dtype in (torch.int16, torch.float32):
+        kernels = f"native {native.kernels.__name__.rpartition('_')[2].upper()} kernels"
+    else:
+        reason = "" if native.available() else " (no native ones are installed for this CPU)"
+        kernels = f"PyTorch's kernels{reason}"
+    return f"{name}, {counted(torch.get_num_threads(), 'thread')}, {kernels}, {products}"
 
 
 def matrix_rate(device: torch.device, dtype: torch.dtype) -> float:
-    """Floating-point operations a second, from a moment of products like training's."""
+    """Operations a second, from a moment of products like training's."""
     rows, width = (8192, 1024) if device.type == "cuda" else (1024, 256)
-    x = torch.ones(rows, width, device=device, dtype=dtype)
-    weight = torch.ones(width, width, device=device, dtype=dtype)
+    stored = dtype if dtype.is_floating_point else torch.float32
+    x = torch.ones(rows, width, device=device, dtype=stored)
+    weight = torch.ones(width, width, device=device, dtype=stored)
     seconds = []
-    for _ in range(10):
-        start = time.perf_counter()
-        (x @ weight)[0, 0].item()
-        seconds.append(time.perf_counter() - start)
+    with autocast(device, dtype):
+        for _ in range(10):
+            start = time.perf_counter()
+            product(x, weight)[0, 0].item()
+            seconds.append(time.perf_counter() - start)
     return 2 * rows * width * width / min(seconds)

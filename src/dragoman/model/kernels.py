@@ -1,53 +1,29 @@
-"""Fast stand-ins for `a @ b`, `nn.Linear` and `nn.Dropout`. They compute the same things."""
+"""PyTorch's layers and functions, each with a faster way where there is one.
+
+The last line of each is the plain function, and the lines before it compute the same.
+"""
 
 from functools import lru_cache
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dragoman.model import hardware
-
-ONEDNN_MIN_ROWS = 64
-"""oneDNN prepares a routine for each new shape, which a small product doesn't repay."""
+from dragoman.model import native
+from dragoman.model.layout import Layout, Memory, PackedMemory
 
 
-def _suits_onednn(x: Tensor) -> bool:
-    return (
-        hardware.prefers_onednn()
-        and x.is_cpu
-        and x.dtype == torch.float32
-        and len(x) >= ONEDNN_MIN_ROWS
-        and not torch.is_autocast_enabled("cpu")
-    )
-
-
-def product(a: Tensor, b: Tensor) -> Tensor:
-    """`a @ b` for two matrices, by this machine's fastest routine. It has no gradient."""
-    if not _suits_onednn(a):
-        return a @ b
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
-    return result
-
-
-class _ProductWithGradient(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        return product(x, weight.T)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
-        x, weight = ctx.saved_tensors
-        return product(grad, weight), product(grad.T, x)
+def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
+    """`a @ b` for two matrices, added to `total` in place if there is one. It has no gradient."""
+    if native.covers(a):
+        return native.product(a, b, total)
+    return a @ b if total is None else total.add_(a @ b)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if not _suits_onednn(x):
-        return F.linear(x, weight, bias)
-    y: Tensor = _ProductWithGradient.apply(x, weight)
-    return y if bias is None else y + bias
+    if native.covers(x):
+        return native.Linear.apply(x, weight, bias)
+    return F.linear(x, weight, bias)
 
 
 class Linear(nn.Linear):
@@ -60,6 +36,13 @@ class Linear(nn.Linear):
         return linear(x, self.weight, self.bias)
 
 
+class LayerNorm(nn.LayerNorm):
+    def forward(self, x: Tensor) -> Tensor:
+        if native.covers(x):
+            return native.Norm.apply(x, self.weight, self.bias, self.eps)
+        return super().forward(x)
+
+
 _POOL_SIZE = 1 << 21
 
 
@@ -70,17 +53,53 @@ def _mask_pool(rate: float, size: int, dtype: torch.dtype) -> Tensor:
 
 
 class Dropout(nn.Dropout):
-    """On a CPU, drawing a mask takes ten times as long as applying it.
+    """On a CPU, PyTorch takes ten times as long to draw a mask as to apply it.
 
-    So masks are drawn once, into a pool at least twice their size, and each call takes the
-    window at a random offset.
+    So the native kernels hash each element's index. Without them, masks are drawn once, into a
+    pool at least twice their size, and each call takes the window at a random offset.
     """
 
+    @property
+    def rate(self) -> float:
+        return self.p if self.training else 0.0
+
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or self.p == 0:
+        if not self.rate:
             return x
-        if not x.is_cpu:
-            return F.dropout(x, self.p)
-        size = max(_POOL_SIZE, 2 << x.numel().bit_length())
-        offset = int(torch.randint(size - x.numel(), ()))
-        return x * _mask_pool(self.p, size, x.dtype)[offset : offset + x.numel()].view(x.shape)
+        if native.covers(x):
+            return native.DropAndAdd.apply(x, None, self.p)
+        if x.is_cpu and not torch.compiler.is_compiling():
+            size = max(_POOL_SIZE, 2 << x.numel().bit_length())
+            offset = int(torch.randint(size - x.numel(), ()))
+            return x * _mask_pool(self.p, size, x.dtype)[offset : offset + x.numel()].view(x.shape)
+        return F.dropout(x, self.p)
+
+    def and_add(self, y: Tensor, x: Tensor) -> Tensor:
+        if self.rate and native.covers(y):
+            return native.DropAndAdd.apply(y, x, self.p)
+        return self.forward(y) + x
+
+    def after_relu(self, x: Tensor) -> Tensor:
+        """It overwrites `x`."""
+        if native.covers(x):
+            return native.ReluAndDrop.apply(x, self.rate)
+        return self.forward(x.relu_())
+
+
+def fused_attention(
+    query: Tensor, layout: Layout, memory: Memory | PackedMemory, rate: float
+) -> Tensor | None:
+    """What `transformer.attend` gives, in one kernel, or None if there is none for these inputs."""
+    if not query.is_cpu or torch.compiler.is_compiling():
+        key, value, visible = memory.padded()
+        causal = isinstance(memory, PackedMemory) and memory.causal
+        query = layout.split_heads(query, key.size(1))
+        mask = None if causal else visible  # FlashAttention takes no mask
+        heads = F.scaled_dot_product_attention(query, key, value, mask, rate, is_causal=causal)
+        return layout.join_heads(heads)
+    if isinstance(memory, PackedMemory) and native.covers(query):
+        unit = memory.heads * native.kernels.LANES
+        if memory.key.shape[1] % unit == memory.value.shape[1] % unit == 0:
+            shape = (layout.starts, memory.layout.starts), memory.heads, memory.causal
+            return native.Attention.apply(query, memory.key, memory.value, shape, rate)
+    return None

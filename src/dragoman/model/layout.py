@@ -5,8 +5,8 @@ product is spent on padding. Only attention needs to know where each sentence st
 """
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -14,33 +14,52 @@ import torch
 from torch import Tensor
 
 
+def upload(array: npt.NDArray[Any], device: torch.device) -> Tensor:
+    """Only a copy from pinned memory lets the CPU go on without waiting for a GPU."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
 class Layout:
     """The place of each packed token in a padded [sentences, longest] grid."""
 
     def __init__(self, lengths: Sequence[int] | npt.NDArray[np.int64], device: torch.device):
-        counts = torch.as_tensor(lengths)
-        real = torch.arange(int(counts.max())) < counts[:, None]
-        self.sentences, self.longest = real.shape
-        self.slots = real.flatten().nonzero()[:, 0].to(device)
-        self.positions = self.slots % self.longest
-        self.padding_mask = real[:, None, None, :].to(device)  # True where a key may be seen
+        counts = np.asarray(lengths, np.int64)
+        real = np.arange(counts.max()) < counts[:, None]
+        slots = np.flatnonzero(real)
+        self.starts = np.append(0, counts.cumsum())  # of each sentence, and then the end
+        self.slots = upload(slots, device)
+        self.positions = upload(slots % real.shape[1], device)
+        self.padding_mask = upload(real, device)[:, None, None, :]  # True where a key may be seen
 
-    @cached_property
+    @property
+    def longest(self) -> int:
+        return self.padding_mask.size(3)
+
+    @property
     def causal_mask(self) -> Tensor:
         """Hides later positions (section 3.2.3), and with them the padding, which comes last."""
         steps = torch.arange(self.longest, device=self.slots.device)
         return steps[:, None] >= steps
 
+    def _has_padding(self) -> bool:
+        # Compiled code is not told, or it would be compiled again for a batch that has none.
+        return torch.compiler.is_compiling() or len(self.slots) < self.padding_mask.numel()
+
     def pad(self, x: Tensor) -> Tensor:
         """[tokens, width] → [sentences, longest, width]"""
-        if len(x) < self.sentences * self.longest:
-            x = x.new_zeros(self.sentences * self.longest, x.size(1)).index_copy_(0, self.slots, x)
-        return x.view(self.sentences, self.longest, -1)
+        if self._has_padding():
+            x = x.new_zeros(self.padding_mask.numel(), x.size(1)).index_copy_(0, self.slots, x)
+        return x.view(self.padding_mask.size(0), self.longest, x.size(1))
 
-    def unpad(self, x: Tensor) -> Tensor:
-        """[sentences, longest, width] → [tokens, width]"""
-        x = x.flatten(0, 1)
-        return x.index_select(0, self.slots) if len(self.slots) < len(x) else x
+    def split_heads(self, x: Tensor, heads: int) -> Tensor:
+        """[tokens, heads · d] → [sentences, heads, longest, d]"""
+        return self.pad(x).unflatten(-1, (heads, -1)).transpose(1, 2)
+
+    def join_heads(self, x: Tensor) -> Tensor:
+        """[sentences, heads, longest, d] → [tokens, heads · d]"""
+        x = x.transpose(1, 2).flatten(2).flatten(0, 1)
+        return x.index_select(0, self.slots) if self._has_padding() else x
 
 
 class Packed(NamedTuple):
@@ -50,8 +69,35 @@ class Packed(NamedTuple):
     layout: Layout
 
 
-def pack(
-    sentences: Sequence[Sequence[int] | npt.NDArray[np.integer]], device: torch.device
-) -> Packed:
-    ids = torch.from_numpy(np.concatenate(sentences, dtype=np.int64))
-    return Packed(ids.to(device), Layout([len(sentence) for sentence in sentences], device))
+def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> Packed:
+    ids = np.fromiter(chain.from_iterable(sentences), np.int64)
+    return Packed(upload(ids, device), Layout([len(sentence) for sentence in sentences], device))
+
+
+class Memory(NamedTuple):
+    """What one attention block looks at."""
+
+    key: Tensor  # [sentences, heads, keys, d_k]
+    value: Tensor  # [sentences, heads, keys, d_v]
+    visible: Tensor  # broadcasts to [sentences, heads, queries, keys]
+
+    def padded(self) -> "Memory":
+        return self
+
+
+class PackedMemory(NamedTuple):
+    """The same as it is made, before any padding."""
+
+    key: Tensor  # [tokens, heads · d_k]
+    value: Tensor  # [tokens, heads · d_v]
+    layout: Layout
+    heads: int
+    causal: bool
+
+    def padded(self) -> Memory:
+        layout = self.layout
+        return Memory(
+            layout.split_heads(self.key, self.heads),
+            layout.split_heads(self.value, self.heads),
+            layout.causal_mask if self.causal else layout.padding_mask,
+        )

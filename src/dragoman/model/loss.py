@@ -1,14 +1,20 @@
 """Label-smoothed cross-entropy (section 5.4): the plain function, and the fused one."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from dragoman.model import native
 from dragoman.model.kernels import product
 
-CHUNK_LOGITS = {"cpu": 1 << 20, "cuda": 1 << 27}
+CPU_LOGITS, GPU_LOGITS = 1 << 21, 1 << 27
 """How many logits exist at once: a CPU's cache holds them, and a GPU is kept busy."""
+MIN_CHUNK_ROWS = 512
+
+Kernel = Callable[[Tensor, Tensor, float], tuple[Tensor, Tensor]]
 
 
 def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -18,55 +24,74 @@ def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     return -(shares * logits.log_softmax(-1)).sum()
 
 
-def fused_loss(y: Tensor, embedding: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+def loss_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    """`smoothed_loss`, and its gradient by the logits, which it may overwrite."""
+    if native.covers(logits):
+        return native.loss_and_gradient(logits, labels, smoothing)
+    other = smoothing / (logits.size(1) - 1)
+    extra = 1 - smoothing - other  # what the right token has beyond the others' share
+    log_probs = logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+    loss = -other * log_probs.sum() - extra * log_probs.gather(1, labels[:, None]).sum()
+    grad = log_probs.exp_().sub_(other)
+    if torch.compiler.is_compiling():  # a comparison fuses with the rest, and a scatter doesn't
+        grad -= extra * (torch.arange(grad.size(1), device=grad.device) == labels[:, None])
+    else:
+        grad.scatter_(1, labels[:, None], grad.gather(1, labels[:, None]) - extra)
+    return loss, grad.to(logits.dtype)
+
+
+def fused_loss(
+    y: Tensor,
+    embedding: Tensor,
+    labels: Tensor,
+    smoothing: float,
+    kernel: Kernel = loss_and_gradient,
+) -> Tensor:
     """`smoothed_loss(y @ embedding.T, ...)` without ever holding all the logits.
 
     The gradient by the logits is just softmax − shares, so each chunk of tokens gives up its
-    gradients in the forward pass and is then forgotten.
+    gradients in the forward pass and is then forgotten. `kernel` may be a compiled copy.
     """
-    loss: Tensor = _FusedLoss.apply(y, embedding, labels, smoothing)
+    loss: Tensor = _FusedLoss.apply(y, embedding, labels, smoothing, kernel)
     return loss
 
 
-def _chunk_rows(embedding: Tensor) -> int:
-    # Below 128 rows, reading the embedding again for each chunk costs more than the cache saves.
-    return max(128, CHUNK_LOGITS[embedding.device.type] // len(embedding))
+def _chunks(y: Tensor, embedding: Tensor) -> list[slice]:
+    # With few rows, reading the embedding again for each chunk costs more than the cache saves.
+    most = max(MIN_CHUNK_ROWS, (CPU_LOGITS if y.is_cpu else GPU_LOGITS) // len(embedding))
+    rows = math.ceil(len(y) / math.ceil(len(y) / most))
+    return [slice(start, start + rows) for start in range(0, len(y), rows)]
 
 
 class _FusedLoss(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, y: Tensor, embedding: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-        other = smoothing / (len(embedding) - 1)
-        extra = 1 - smoothing - other  # what the right token has beyond the others' share
+    def forward(
+        ctx: Any, y: Tensor, embedding: Tensor, labels: Tensor, smoothing: float, kernel: Kernel
+    ) -> Tensor:
         loss = torch.zeros((), device=y.device)
         y_grad, embedding_grad = torch.empty_like(y), torch.zeros_like(embedding)
-        device = y.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else y.dtype
-        y, embedding, rows = y.to(dtype), embedding.to(dtype), _chunk_rows(embedding)
-        for start in range(0, len(y), rows):
-            chunk = slice(start, start + rows)
-            right = labels[chunk, None]
-            log_probs = product(y[chunk], embedding.T).log_softmax(-1, dtype=embedding_grad.dtype)
-            loss -= other * log_probs.sum() + extra * log_probs.gather(1, right).sum()
-            grad = log_probs.exp_().sub_(other)
-            grad = grad.scatter_(1, right, grad.gather(1, right) - extra).to(dtype)
+        if not y.is_meta and torch.is_autocast_enabled(y.device.type):
+            dtype = torch.get_autocast_dtype(y.device.type)
+            y, embedding = y.to(dtype), embedding.to(dtype)
+        for chunk in _chunks(y, embedding):
+            part, grad = kernel(product(y[chunk], embedding.T), labels[chunk], smoothing)
+            loss += part
             y_grad[chunk] = product(grad, embedding)
-            embedding_grad += product(grad.T, y[chunk])
+            product(grad.T, y[chunk], total=embedding_grad)
         ctx.save_for_backward(y_grad, embedding_grad)
         return loss
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
         y_grad, embedding_grad = ctx.saved_tensors
-        return y_grad * grad, embedding_grad * grad, None, None
+        return y_grad * grad, embedding_grad * grad, None, None, None
 
 
 def label_log_probs(y: Tensor, embedding: Tensor, labels: Tensor) -> Tensor:
     """Each label's log-probability, [tokens], for scoring. It too goes chunk by chunk."""
-    rows = _chunk_rows(embedding)
     return torch.cat(
         [
-            product(chunk, embedding.T).float().log_softmax(-1).gather(1, right[:, None])[:, 0]
-            for chunk, right in zip(y.split(rows), labels.split(rows), strict=True)
+            product(y[chunk], embedding.T).log_softmax(-1).gather(1, labels[chunk, None])[:, 0]
+            for chunk in _chunks(y, embedding)
         ]
     )

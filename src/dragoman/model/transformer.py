@@ -1,10 +1,11 @@
 """The Transformer of "Attention Is All You Need". Section numbers are the paper's.
 
-Activations are packed, [tokens, d_model]: see `layout.py`.
+Activations are packed, [tokens, d_model]: see `layout.py`. The layers from `kernels.py` are
+PyTorch's, made faster.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import cast
 
@@ -12,15 +13,22 @@ import torch
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
-from dragoman.model.cache import Cache, Memory
-from dragoman.model.kernels import Dropout, Linear, linear
-from dragoman.model.layout import Layout, Packed
+from dragoman.model.cache import Cache
+from dragoman.model.kernels import Dropout, LayerNorm, Linear, fused_attention, linear
+from dragoman.model.layout import Layout, Memory, Packed, PackedMemory
 
 
 def attention_weights(query: Tensor, key: Tensor, visible: Tensor) -> Tensor:
     """The softmax(QKᵀ/√d_k) of scaled dot-product attention (section 3.2.1)."""
     scores = query @ key.mT / math.sqrt(query.size(-1))  # [sentences, heads, queries, keys]
     return scores.masked_fill(~visible, -math.inf).softmax(-1)
+
+
+def attend(query: Tensor, layout: Layout, memory: Memory, dropout: nn.Module) -> Tensor:
+    """Each head's weighted sum of values, side by side: [tokens, heads · d_v]."""
+    query = layout.split_heads(query, heads=memory.key.size(1))
+    weights = attention_weights(query, memory.key, memory.visible)
+    return layout.join_heads(dropout(weights) @ memory.value)
 
 
 def sinusoids(positions: Tensor, d_model: int) -> Tensor:
@@ -42,19 +50,15 @@ class MultiHeadAttention(nn.Module):
         self.w_o = Linear(config.heads * config.d_v, config.d_model, config.bias)
         self.dropout = Dropout(config.attention_dropout)
 
-    def split_heads(self, x: Tensor, layout: Layout) -> Tensor:
-        """[tokens, heads · d] → [sentences, heads, longest, d]"""
-        return layout.pad(x).unflatten(-1, (self.heads, -1)).transpose(1, 2).contiguous()
+    def memorise(self, x: Tensor, layout: Layout, causal: bool = False) -> PackedMemory:
+        return PackedMemory(self.w_k(x), self.w_v(x), layout, self.heads, causal)
 
-    def memorise(self, x: Tensor, layout: Layout, visible: Tensor) -> Memory:
-        key, value = self.split_heads(self.w_k(x), layout), self.split_heads(self.w_v(x), layout)
-        return Memory(key, value, visible)
-
-    def forward(self, x: Tensor, layout: Layout, memory: Memory) -> Tensor:
-        query = self.split_heads(self.w_q(x), layout)
-        weights = attention_weights(query, memory.key, memory.visible)
-        heads = self.dropout(weights) @ memory.value  # [sentences, heads, longest, d_v]
-        return self.w_o(layout.unpad(heads.transpose(1, 2).flatten(2)))
+    def forward(self, x: Tensor, layout: Layout, memory: Memory | PackedMemory) -> Tensor:
+        query = self.w_q(x)
+        heads = fused_attention(query, layout, memory, self.dropout.rate)
+        if heads is None:
+            heads = attend(query, layout, memory.padded(), self.dropout)
+        return self.w_o(heads)
 
 
 class FeedForward(nn.Module):
@@ -67,7 +71,7 @@ class FeedForward(nn.Module):
         self.dropout = Dropout(config.ff_dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.w_2(self.dropout(self.w_1(x).relu_()))
+        return self.w_2(self.dropout.after_relu(self.w_1(x)))
 
 
 class AddAndNorm(nn.Module):
@@ -76,13 +80,13 @@ class AddAndNorm(nn.Module):
     def __init__(self, config: ModelConfig):
         super().__init__()
         self.norm_first = config.norm == "pre"
-        self.norm = nn.LayerNorm(config.d_model, bias=config.bias)
+        self.norm = LayerNorm(config.d_model, bias=config.bias)
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
         if self.norm_first:
-            return x + self.dropout(sublayer(self.norm(x)))
-        return self.norm(x + self.dropout(sublayer(x)))
+            return self.dropout.and_add(sublayer(self.norm(x)), x)
+        return self.norm(self.dropout.and_add(sublayer(x), x))
 
 
 class EncoderLayer(nn.Module):
@@ -96,8 +100,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         def look_around(x: Tensor) -> Tensor:
-            memory = self.self_attention.memorise(x, layout, layout.padding_mask)
-            return self.self_attention(x, layout, memory)
+            return self.self_attention(x, layout, self.self_attention.memorise(x, layout))
 
         x = self.residuals[0](x, look_around)
         return self.residuals[1](x, self.feed_forward)
@@ -114,13 +117,14 @@ class DecoderLayer(nn.Module):
         self.feed_forward = FeedForward(config)
         self.residuals = nn.ModuleList(AddAndNorm(config) for _ in range(3))
 
-    def forward(self, y: Tensor, layout: Layout, source: Memory, cache: Cache | None) -> Tensor:
+    def forward(
+        self, y: Tensor, layout: Layout, source: Memory | PackedMemory, cache: Cache | None
+    ) -> Tensor:
         def look_back(y: Tensor) -> Tensor:
-            own = cache.layout if cache else layout
-            memory = self.self_attention.memorise(y, own, own.causal_mask)
+            memory = self.self_attention.memorise(y, layout, causal=True)
             if cache:
-                memory = cache.extend(self.index, memory)
-            return self.self_attention(y, own, memory)
+                return self.self_attention(y, cache.layout, cache.extend(self.index, memory))
+            return self.self_attention(y, layout, memory)
 
         y = self.residuals[0](y, look_back)
         y = self.residuals[1](y, partial(self.cross_attention, layout=layout, memory=source))
@@ -139,7 +143,7 @@ class Transformer(nn.Module):
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, i) for i in range(config.decoder_layers))
         # A post-norm stack ends in a norm already. A pre-norm stack needs one more.
-        closing = partial(nn.LayerNorm, bias=config.bias) if config.norm == "pre" else nn.Identity
+        closing = partial(LayerNorm, bias=config.bias) if config.norm == "pre" else nn.Identity
         self.encoder_norm = closing(config.d_model)
         self.decoder_norm = closing(config.d_model)
 
@@ -155,28 +159,32 @@ class Transformer(nn.Module):
             if isinstance(module, Linear):
                 module.weight.mul_(0 if name.endswith(("w_o", "w_2")) else 0.5)
 
-    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+    def embed(self, ids: Tensor, positions: Tensor, longest: int) -> Tensor:
         d_model = self.config.d_model
         x = nn.functional.embedding(ids, self.embedding) * math.sqrt(d_model)
-        return self.dropout(x + sinusoids(positions, d_model))
+        encodings = sinusoids(torch.arange(longest, device=ids.device), d_model)
+        return self.dropout(x + encodings.index_select(0, positions))
 
-    def encode(self, source: Packed) -> list[Memory]:
+    def encode(self, source: Packed) -> list[PackedMemory]:
         """Read the source. Returns its keys and values as each decoder layer sees them."""
         layout = source.layout
-        x = self.embed(source.ids, layout.positions)
+        x = self.embed(source.ids, layout.positions, layout.longest)
         for layer in self.encoder:
             x = layer(x, layout)
         x = self.encoder_norm(x)
         layers = cast(Iterable[DecoderLayer], self.decoder)
-        return [layer.cross_attention.memorise(x, layout, layout.padding_mask) for layer in layers]
+        return [layer.cross_attention.memorise(x, layout) for layer in layers]
 
-    def decode(self, target: Packed, source: list[Memory], cache: Cache | None = None) -> Tensor:
+    def decode(
+        self, target: Packed, source: Sequence[Memory | PackedMemory], cache: Cache | None = None
+    ) -> Tensor:
         """The decoder's output for each target token, [tokens, d_model].
 
         With a cache, `target` holds only the newest token of each hypothesis, and its layout
         groups the hypotheses by source sentence.
         """
-        y = self.embed(target.ids, cache.positions if cache else target.layout.positions)
+        place = cache or target.layout
+        y = self.embed(target.ids, place.positions, place.longest)
         for layer, memory in zip(self.decoder, source, strict=True):
             y = layer(y, target.layout, memory, cache)
         return self.decoder_norm(y)

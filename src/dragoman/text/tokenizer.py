@@ -3,8 +3,12 @@
 import io
 import re
 from collections.abc import Sequence
+from itertools import chain
 
+import numpy as np
 import sentencepiece
+
+from dragoman.machine import cores
 
 END = 1
 """The id that ends every sentence."""
@@ -13,6 +17,10 @@ START = 2
 UNKNOWN = 0
 """SentencePiece demands this id, but bytes spell every unseen character, so no text yields it."""
 
+ID = np.dtype("<u4")
+"""An id as it is stored."""
+
+_WORDS_BYTES = 200_000_000  # past about this much, remembered words are forgotten
 _RESERVED = 3 + 256  # the ids above, and one for each byte
 
 # SentencePiece writes a space as ▁, and so would turn a real ▁ into a space. That one is
@@ -32,6 +40,8 @@ class Tokenizer:
     def __init__(self, model: bytes):
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._words: dict[str, bytes] = {}
+        self._words_bytes = 0
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Tokenizer":
@@ -69,6 +79,24 @@ class Tokenizer:
         """The ids of `text`, without START or END."""
         ids: list[int] = self._processor.encode(_escape(text))
         return ids
+
+    def encode_all(self, texts: Sequence[str]) -> list[bytes]:
+        """`encode` for a corpus: the ids of each text, which is not empty, as an array of `ID`.
+
+        No token spans a space, so a word is encoded once and remembered. The new words of each
+        call are encoded on all cores.
+        """
+        if not self._words or self._words_bytes > _WORDS_BYTES:
+            # A space that no word follows is a token of its own.
+            self._words = {"": np.array(self.encode(" ")[:1], ID).tobytes()}
+            self._words_bytes = 0
+        sentences = [text.split(" ") for text in texts]
+        new = list(set(chain.from_iterable(sentences)).difference(self._words))
+        encoded = self._processor.encode([_escape(word) for word in new], num_threads=cores())
+        for word, ids in zip(new, encoded, strict=True):
+            self._words[word] = np.array(ids, ID).tobytes()
+            self._words_bytes += 150 + 2 * len(word) + 4 * len(ids)
+        return [b"".join(map(self._words.__getitem__, words)) for words in sentences]
 
     def decode(self, ids: Sequence[int]) -> str:
         return _ESCAPED.sub(lambda match: _UNESCAPES[match[0]], self._processor.decode(list(ids)))

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from typing import TYPE_CHECKING
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -10,6 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from dragoman.training.state import Record, Window
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _PLAIN_SECONDS, _LIVE_SECONDS = 15.0, 0.5  # between updates
 
@@ -55,7 +59,7 @@ class Display:
             print(message, file=sys.stderr, flush=True)
 
     def advance(
-        self, at: Record, progress: float, loss: float, tokens: int, seconds: float
+        self, at: Record, progress: float, loss: "Tensor", tokens: int, seconds: float
     ) -> None:
         """One step is done, and `progress` of 1 is spent."""
         now = time.monotonic()

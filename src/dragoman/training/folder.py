@@ -67,6 +67,14 @@ class RunFolder:
                     with suppress(OSError):
                         self.path.rmdir()
 
+    def leaders_plan(self) -> Plan:
+        if plan := self.stored_plan({}):
+            return plan
+        raise DragomanError(
+            f"{self.path} doesn't hold the run that rank 0 began. Give every machine the same "
+            "--out, on a file system that they share."
+        )
+
     def stored_plan(self, identity: Mapping[str, Any]) -> Plan | None:
         """The plan of the run that is here, if any. It must be the run that is asked for."""
         if not self._run.exists():

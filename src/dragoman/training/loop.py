@@ -2,26 +2,25 @@
 
 import json
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 
 import numpy as np
-import torch
+from torch import Tensor
 
 from dragoman.bundle import CONFIG, Bundle
 from dragoman.data.batches import BatchStream
 from dragoman.engines.pytorch import get_weights, set_weights
 from dragoman.errors import DragomanError
 from dragoman.files import write_text
-from dragoman.model.hardware import product_dtype
-from dragoman.model.transformer import Transformer
 from dragoman.training.curve import draw_curve
 from dragoman.training.display import Display
 from dragoman.training.folder import RunFolder
-from dragoman.training.optimizers import Optimizer
+from dragoman.training.learner import Learner
+from dragoman.training.ranks import LostRank, Ranks
 from dragoman.training.settings import Plan
 from dragoman.training.signals import Signals
 from dragoman.training.state import Record, State, Window, rate_factor
-from dragoman.training.step import compute_gradients
 from dragoman.training.validation import Validation
 
 CHECKPOINT_SECONDS = 120
@@ -38,27 +37,20 @@ class Trainer:
         batches: BatchStream,
         validation: Validation,
         folder: RunFolder,
-        device: torch.device,
+        ranks: Ranks,
         display: Display,
     ):
         self.plan, self.config, self.bundle = plan, plan.training, bundle
         self.batches, self.validation = batches, validation
-        self.folder, self.display = folder, display
+        self.folder, self.ranks, self.display = folder, ranks, display
         self.signals = Signals()
         display.open_ended = plan.stop_early
-        self.dtype = product_dtype(device, self.config.precision)
-        torch.manual_seed(batches.seed)
-        self.model = Transformer(plan.model).to(device)
-        self.optimizer = Optimizer(self.model, self.config, self.dtype)
-        self.state, self._window = State(), Window()
-        if checkpoint := folder.load_checkpoint():
-            weights, moments, state = checkpoint
-            set_weights(self.model, weights)
-            self.optimizer.set_state(moments)
-            self.state = State(**state)
+        with ranks.together():
+            self.learner = Learner(plan, batches, folder, ranks, bundle.weights)
+        self.model, self.optimizer = self.learner.model, self.learner.optimizer
+        self.state, self._window = State(**self.learner.saved_state), Window()
+        if self.learner.saved_state:
             display.say(f"Resuming from step {self.state.step:,}.")
-        elif bundle.weights:
-            set_weights(self.model, bundle.weights)
 
     def run(self, started: float) -> State:
         """`started` is when the command began, by `time.monotonic`."""
@@ -91,36 +83,42 @@ class Trainer:
                     self._step()
                 if time.monotonic() - self._saved > CHECKPOINT_SECONDS:
                     self._save()
-        except (KeyboardInterrupt, SystemExit):
+        except (KeyboardInterrupt, SystemExit, LostRank):
             self._save()
             self.display.say(f"Saved at step {self.state.step:,}. The same command resumes.")
             raise
 
     def _step(self) -> None:
         state, began = self.state, time.monotonic()
-        # Dropout depends on the step alone, so that a checkpoint needs no generator's state.
-        torch.manual_seed(np.random.default_rng([state.step, self.batches.seed]).integers(2**32))
-        passes = self.batches.passes(state.step)
-        tokens = sum(batch.target_tokens for batch in passes)
-        loss = compute_gradients(self.model, passes, self.config, self.dtype)
+        tokens = self.batches.target_tokens(state.step)
         factor = rate_factor(self.config, state.step + 1, state.progress(self.plan))
-        with self.signals.held():
-            self.optimizer.step(factor)
-            seconds = time.monotonic() - began
-            state.step += 1
-            state.tokens += tokens
-            state.step_seconds = seconds
-            state.seconds = time.monotonic() - self._origin
-            self._window.add(loss, tokens, seconds)
-            if state.step > 1 and not state.validations:
-                # Until one is timed, a validation is taken to cost what training on its text would
-                # at the best speed yet. The first step, or one hiccup, must not end the run.
-                guess = _CLOSING_SECONDS + 1.2 * self.validation.tokens * seconds / tokens
-                state.reserve = min(guess, state.reserve or guess)
-            if self._window.steps >= min(self.config.validate_every // 15, state.step // 10):
-                rate = float(f"{factor * self.config.adam_rate:.4g}")
-                state.history.append(self._record() | self._window.close() | {"rate": rate})
+        # A lone rank can give up a step at once, but several must not be left waiting.
+        with self.signals.held() if self.ranks.count > 1 else nullcontext():
+            with self.ranks.together(state.step, factor):
+                loss = self.learner.compute_gradients(state.step)
+            if loss.is_cpu and not loss.isfinite():  # a GPU's is looked at as a window closes
+                raise FloatingPointError
+            with self.signals.held():
+                self.optimizer.step(factor)
+                seconds = time.monotonic() - began
+                self._count(loss, tokens, seconds, factor)
         self.display.advance(self._record(), state.progress(self.plan), loss, tokens, seconds)
+
+    def _count(self, loss: Tensor, tokens: int, seconds: float, factor: float) -> None:
+        state = self.state
+        state.step += 1
+        state.tokens += tokens
+        state.step_seconds = seconds
+        state.seconds = time.monotonic() - self._origin
+        self._window.add(loss, tokens, seconds)
+        if state.step > 1 and not state.validations:
+            # Until one is timed, a validation is taken to cost what training on its text would
+            # at the best speed yet. The first step, or one hiccup, must not end the run.
+            guess = _CLOSING_SECONDS + 1.2 * self.validation.tokens * seconds / tokens
+            state.reserve = min(guess, state.reserve or guess)
+        if self._window.steps >= min(self.config.validate_every // 15, state.step // 10):
+            rate = float(f"{factor * self.config.adam_rate:.4g}")
+            state.history.append(self._record() | self._window.close() | {"rate": rate})
 
     def _validation_is_due(self, spent: bool) -> bool:
         state, done = self.state, self.state.validations

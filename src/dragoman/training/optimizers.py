@@ -1,13 +1,17 @@
 """Adam as the paper has it (section 5.3), and Muon for the tuned presets."""
 
 import math
-from collections.abc import Iterable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from dragoman.bundle import Arrays
 from dragoman.config import TrainingConfig
+from dragoman.model import native
+
+Weights = dict[str, Tensor]
 
 MOMENTUM = 0.9
 
@@ -35,74 +39,97 @@ def orthogonalise(x: Tensor) -> Tensor:
     return x
 
 
-class Muon(torch.optim.Optimizer):
+class Muon:
     """Nesterov momentum, orthogonalised (Jordan et al. 2024), for the layers' matrices.
 
     PyTorch's own always multiplies in bfloat16, which is ruinous on a CPU that lacks it.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], weight_decay: float, dtype: torch.dtype):
-        by_shape: dict[torch.Size, list[Tensor]] = {}
-        for matrix in matrices:
-            by_shape.setdefault(matrix.shape, []).append(matrix)
-        groups = [{"params": group} for group in by_shape.values()]
-        super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
-        self.dtype = dtype
+    def __init__(self, weights: Weights, peak: float, weight_decay: float, dtype: torch.dtype):
+        # The largest go first, so that threads finish together.
+        self.weights = dict(sorted(weights.items(), key=lambda item: -item[1].numel()))
+        self.peak, self.weight_decay, self.dtype = peak, weight_decay, dtype
+        self.moments = {"momentum": [torch.zeros_like(w) for w in self.weights.values()]}
 
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            directions = []
-            for matrix in group["params"]:
-                if not (state := self.state[matrix]):
-                    state["momentum"] = torch.zeros_like(matrix)
-                state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-                directions.append(matrix.grad.lerp_(state["momentum"], MOMENTUM))
-            updates = orthogonalise(torch.stack(directions).to(self.dtype))
-            rate = group["lr"] * math.sqrt(max(1, updates.size(1) / updates.size(2)))
-            for matrix, update in zip(group["params"], updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+    def step(self, weights: list[Tensor], grads: list[Tensor], rate: float) -> None:
+        """It overwrites the gradients."""
+        matrices = list(zip(weights, grads, self.moments["momentum"], strict=True))
+        if native.kernels and weights[0].is_cpu and self.dtype in (torch.int16, torch.float32):
+            arrays = [[x.numpy(force=True) for x in triple] for triple in matrices]
+            int16 = self.dtype == torch.int16
+            native.kernels.muon_step(arrays, rate, self.weight_decay, MOMENTUM, _QUINTICS, int16)
+            return
+        torch._foreach_lerp_(self.moments["momentum"], grads, 1 - MOMENTUM)
+        torch._foreach_lerp_(grads, self.moments["momentum"], MOMENTUM)
+        torch._foreach_mul_(weights, 1 - rate * self.weight_decay)
+        dtype = torch.bfloat16 if self.dtype == torch.bfloat16 else torch.float32
+        for rows, columns in {weight.shape for weight in weights}:
+            alike = [triple for triple in matrices if triple[0].shape == (rows, columns)]
+            updates = orthogonalise(torch.stack([grad for _, grad, _ in alike]).to(dtype)).float()
+            size = rate * math.sqrt(max(1, rows / columns))
+            torch._foreach_sub_([weight for weight, _, _ in alike], updates.unbind(), alpha=size)
+
+
+class Adam:
+    """PyTorch's fused kernel, without its `Optimizer` class, which takes seconds to import."""
+
+    def __init__(self, weights: Weights, peak: float, weight_decay: float):
+        self.weights, self.peak, self.weight_decay = weights, peak, weight_decay
+        self.moments = {
+            "exp_avg": [torch.zeros_like(weight) for weight in weights.values()],
+            "exp_avg_sq": [torch.zeros_like(weight) for weight in weights.values()],
+            "step": [weight.new_zeros(()) for weight in weights.values()],
+        }
+
+    def step(self, weights: list[Tensor], grads: list[Tensor], rate: float) -> None:
+        means, squares, steps = self.moments.values()
+        adamw(
+            *(weights, grads, means, squares, [], steps),
+            lr=rate,
+            beta1=0.9,
+            beta2=0.98,
+            eps=1e-9,
+            weight_decay=self.weight_decay,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+        )
 
 
 class Optimizer:
     """Adam for every weight, or Muon for the layers' matrices and Adam for the rest."""
 
     def __init__(self, model: nn.Module, config: TrainingConfig, dtype: torch.dtype):
-        self.names: dict[Tensor, str] = {p: name for name, p in model.named_parameters()}
-        matrices = [p for p, name in self.names.items() if p.ndim == 2 and name != "embedding"]
-        rest = [p for p, name in self.names.items() if p.ndim != 2 or name == "embedding"]
-        groups = [{"params": rest, "weight_decay": 0.0}]
-        self.parts: list[tuple[torch.optim.Optimizer, float]] = []  # each with its peak rate
-        if config.optimizer == "muon":
-            self.parts.append((Muon(matrices, config.weight_decay, dtype), config.muon_rate))
-        else:
-            groups.append({"params": matrices, "weight_decay": config.weight_decay})
-        adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-9, fused=True)
-        self.parts.append((adam, config.adam_rate))
+        rest: Weights = dict(model.named_parameters())
+        names = [name for name, weight in rest.items() if weight.ndim == 2 and name != "embedding"]
+        matrices = {name: rest.pop(name) for name in names}
+        self.parts: list[Adam | Muon] = [
+            Adam(rest, config.adam_rate, 0.0),
+            Muon(matrices, config.muon_rate, config.weight_decay, dtype)
+            if config.optimizer == "muon"
+            else Adam(matrices, config.adam_rate, config.weight_decay),
+        ]
 
+    @torch.no_grad()
     def step(self, factor: float) -> None:
         """Apply the gradients, at `factor` times the peak rates."""
-        for optimizer, peak in self.parts:
-            for group in optimizer.param_groups:
-                group["lr"] = peak * factor
-            optimizer.step()
+        for part in self.parts:
+            weights = list(part.weights.values())
+            grads = cast(list[Tensor], [weight.grad for weight in weights])
+            part.step(weights, grads, part.peak * factor)
+
+    def _moments(self) -> dict[str, Tensor]:
+        return {
+            f"{name}/{kind}": moment
+            for part in self.parts
+            for kind, moments in part.moments.items()
+            for name, moment in zip(part.weights, moments, strict=True)
+        }
 
     def get_state(self) -> Arrays:
-        return {
-            f"{self.names[parameter]}/{key}": tensor.cpu().numpy()
-            for optimizer, _ in self.parts
-            for parameter, state in optimizer.state.items()
-            for key, tensor in state.items()
-        }
+        return {label: moment.cpu().numpy() for label, moment in self._moments().items()}
 
     def set_state(self, arrays: Arrays) -> None:
-        owners = {
-            self.names[parameter]: (optimizer, parameter)
-            for optimizer, _ in self.parts
-            for group in optimizer.param_groups
-            for parameter in group["params"]
-        }
+        moments = self._moments()
         for label, array in arrays.items():
-            name, key = label.split("/")
-            optimizer, parameter = owners[name]
-            optimizer.state[parameter][key] = torch.tensor(array, device=parameter.device)
+            moments[label].copy_(torch.tensor(array))

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-
 from dragoman.bundle import TOKENIZER, Bundle
 from dragoman.data.batches import BatchStream
 from dragoman.data.corpus import Corpus
@@ -19,6 +17,7 @@ from dragoman.training import presets
 from dragoman.training.display import Display, show_pair
 from dragoman.training.folder import RunFolder
 from dragoman.training.loop import Trainer
+from dragoman.training.ranks import Ranks
 from dragoman.training.settings import Plan, Settings
 from dragoman.training.validation import Validation
 
@@ -37,19 +36,20 @@ class Job:
 
 
 def prepare(
-    job: Job, plan: Plan | None, folder: RunFolder, device: torch.device, display: Display
+    job: Job, plan: Plan | None, folder: RunFolder, ranks: Ranks, display: Display
 ) -> Trainer:
     """With the `plan` of a run that has begun, its vocabulary and ids are used again."""
-    settings, start, is_gpu = job.settings, job.start, device.type == "cuda"
+    settings, start, device = job.settings, job.start, ranks.device
+    is_gpu = device.type == "cuda"
     tokenizer = _tokenizer(job, folder, is_gpu, resuming=plan is not None)
     if plan is None or not (folder.state / IDS).exists():
-        limit = plan.training.max_length if plan else presets.max_length(settings)
-        encode_corpus(job.corpus, job.survey.held_out, tokenizer, limit, folder.state)
+        filters = plan.training if plan else presets.filters(settings)
+        encode_corpus(job.corpus, job.survey, tokenizer, filters, folder.state)
     encoded = EncodedCorpus(folder.state)
 
     if plan is None:
         dtype = hardware.product_dtype(device, settings.training.get("precision", "auto"))
-        speed = presets.Device(is_gpu, hardware.matrix_rate(device, dtype))
+        speed = presets.Device(is_gpu, ranks.count * hardware.matrix_rate(device, dtype))
         shape = start.model if start else None
         plan = presets.make_plan(settings, encoded, len(tokenizer), speed, shape)
     if (size := plan.model.parameters()) > MAX_PARAMETERS:
@@ -61,15 +61,13 @@ def prepare(
     folder.begin(job.identity, plan)
     write_text(folder.path / "training.toml", plan.to_toml(settings))
 
-    batches = BatchStream(
-        encoded, plan.training.batch_tokens, plan.training.pass_tokens, settings.seed
-    )
+    batches = BatchStream(encoded, plan.training.batch_tokens, settings.seed)
     longest = max(int(encoded.lengths[:, 0].max()), start.longest_source if start else 1)
     weights = start.weights if start else {}
     bundle = Bundle(plan.model, tokenizer, job.corpus.languages, longest, weights, {})
-    for line in _describe(job, plan, batches, validation, device):
+    for line in _describe(job, plan, batches, validation, ranks):
         display.say(line)
-    return Trainer(plan, bundle, batches, validation, folder, device, display)
+    return Trainer(plan, bundle, batches, validation, folder, ranks, display)
 
 
 def _tokenizer(job: Job, folder: RunFolder, is_gpu: bool, resuming: bool) -> Tokenizer:
@@ -91,7 +89,7 @@ def _tokenizer(job: Job, folder: RunFolder, is_gpu: bool, resuming: bool) -> Tok
 
 
 def _describe(
-    job: Job, plan: Plan, batches: BatchStream, validation: Validation, device: torch.device
+    job: Job, plan: Plan, batches: BatchStream, validation: Validation, ranks: Ranks
 ) -> list[str]:
     model, training, corpus = plan.model, plan.training, job.corpus
     direction = f"{' → '.join(corpus.languages)}, " if corpus.languages else ""
@@ -105,6 +103,10 @@ def _describe(
     if plan.stop_early:
         limits.append("until validation stops improving")
     chosen = " (chosen by auto)" if job.settings.preset == "auto" and not job.start else ""
+    device = hardware.describe(
+        ranks.device, hardware.product_dtype(ranks.device, training.precision)
+    )
+    device += ", compiled" if training.compile else ""
     return [
         f"Corpus   {corpus.name}: {direction}{counted(len(batches.corpus), 'pair')}, and "
         f"{valid}{' held out' if job.survey.held_out else ''} for validation",
@@ -114,5 +116,5 @@ def _describe(
         f"{counted(training.warmup_steps, 'warm-up step')}, {training.batch_tokens:,} tokens a "
         f"step, dropout {model.dropout:g}",
         f"Budget   {' or '.join(limits)}",
-        f"Device   {hardware.describe(device, hardware.product_dtype(device, training.precision))}",
+        f"Device   {f'{ranks.count} × ' if ranks.count > 1 else ''}{device}",
     ]

@@ -41,6 +41,8 @@ SHAPES = {
 OPEN_ENDED_EPOCHS = 20
 """What a run with no budget is tuned for."""
 
+_COMPILE_STEPS = 20_000  # a shorter run on a GPU would hardly win back the minutes it takes
+
 _DROPOUTS = ("dropout", "attention_dropout", "ff_dropout")
 
 
@@ -79,8 +81,9 @@ def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: 
     return int(settings.model.get("vocab_size", size))
 
 
-def max_length(settings: Settings) -> int:
-    return int(settings.training.get("max_length", TrainingConfig.max_length))
+def filters(settings: Settings) -> TrainingConfig:
+    """Which pairs to train on is known before the plan, since no preset changes it."""
+    return updated(TrainingConfig(), settings.training, "[training]")
 
 
 def make_plan(
@@ -112,6 +115,9 @@ def make_plan(
     if paper and not settings.budget:
         limits.append(paper.steps)
     seconds = settings.minutes * 60 if settings.minutes else None
+    if device.is_gpu and "compile" not in settings.training:
+        is_long = min(limits, default=0) >= _COMPILE_STEPS and (seconds or math.inf) >= 1800
+        training = replace(training, compile=is_long)
     return Plan(size, model, training, min(limits, default=None), seconds, not settings.budget)
 
 

@@ -1,23 +1,27 @@
 """`train`: from a corpus to a model folder."""
 
+import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dragoman.bundle import Bundle, checksum
-from dragoman.config import Preset
+from dragoman.config import Preset, is_number
 from dragoman.data.corpus import open_corpus
 from dragoman.data.survey import survey
-from dragoman.errors import warn
+from dragoman.errors import DragomanError, warn
 from dragoman.files import StrPath
-from dragoman.text.languages import language_pair
+from dragoman.text.languages import Languages, language_pair
 from dragoman.training.display import Display, clock
 from dragoman.training.folder import RunFolder
 from dragoman.training.presets import check_fine_tuning
-from dragoman.training.settings import read_settings
+from dragoman.training.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from dragoman.training.ranks import Ranks
 
 
 def train(
@@ -34,6 +38,7 @@ def train(
     from_model: StrPath | None = None,
     encoding: str = "utf-8",
     device: str = "auto",
+    devices: int = 1,
     threads: int | None = None,
     quiet: bool = False,
 ) -> Path:
@@ -59,6 +64,7 @@ def train(
         from_model: A model folder to fine-tune.
         encoding: Of text files that have no byte-order mark.
         device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+        devices: How many GPUs of this machine to train on, or processes on a CPU.
         threads: How many CPU threads PyTorch uses, in the whole process.
         quiet: Show no progress on standard error.
 
@@ -66,19 +72,79 @@ def train(
         DragomanError: The input is bad, `out` holds something else, or the loss became NaN.
     """
     started = time.monotonic()
-    settings = read_settings(
-        config, preset=preset, seed=seed, minutes=minutes, steps=steps, epochs=epochs
-    )
-    languages = language_pair(langs)
+    budget = {"minutes": minutes, "steps": steps, "epochs": epochs}
+    settings = read_settings(config, preset=preset, seed=seed, **budget)
+    valid = [valid] if isinstance(valid, str | PathLike) else valid
+    request = Request(corpus, valid, language_pair(langs), encoding, settings, from_model)
+    display, folder = Display(quiet), RunFolder(Path(out))
+    if not is_number(devices, whole=True) or devices < 1:
+        raise DragomanError(f"--devices is {devices!r}, but must be a whole number from 1.")
+
+    # torch is imported as late as can be, so that bad input is refused without the wait for it.
+    if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["WORLD_SIZE"] != "1":
+        from dragoman.training.learner import follow
+        from dragoman.training.ranks import joined
+
+        if devices > 1:
+            raise DragomanError("torchrun has started the ranks already, so leave out --devices.")
+        with joined(device, threads) as ranks:
+            if ranks.rank:
+                follow(ranks, folder, settings.seed)
+            else:
+                _lead(request, folder, lambda: ranks, display, started)
+    elif devices > 1:
+        from dragoman.training.launch import launch
+        from dragoman.training.ranks import check_devices
+
+        check_devices(device, devices)
+        arguments = {
+            **{"corpus": corpus, "out": out, "valid": valid, "langs": langs, "encoding": encoding},
+            **{
+                "config": config,
+                "preset": preset,
+                "seed": seed,
+                "from_model": from_model,
+                **budget,
+            },
+            **{"device": device, "threads": threads, "quiet": quiet},
+        }
+        launch(devices, arguments)
+    else:
+        _lead(request, folder, lambda: _alone(device, threads), display, started)
+    return folder.path
+
+
+class Request(NamedTuple):
+    corpus: Sequence[StrPath]
+    valid: Sequence[StrPath] | None
+    languages: Languages | None
+    encoding: str
+    settings: Settings
+    from_model: StrPath | None
+
+
+def _alone(device: str, threads: int | None) -> "Ranks":
+    from dragoman.model.hardware import choose_device
+    from dragoman.training.ranks import Ranks
+
+    return Ranks(choose_device(device, threads))
+
+
+def _lead(
+    request: Request,
+    folder: RunFolder,
+    get_ranks: Callable[[], "Ranks"],
+    display: Display,
+    started: float,
+) -> None:
+    corpus, valid, languages, encoding, settings, from_model = request
     start = None if from_model is None else Bundle.load(Path(from_model))
     if start:
         check_fine_tuning(settings, start.model)
-    display, folder = Display(quiet), RunFolder(Path(out))
     with folder.claimed():
         expected = start.languages if start else None
         text = open_corpus(corpus, "train", languages, encoding, expected)
-        valid = valid or text.valid_name
-        valid = [valid] if isinstance(valid, str | PathLike) else valid
+        valid = valid or ([text.valid_name] if text.valid_name else None)
         checks = open_corpus(valid, "valid", None, encoding, text.languages) if valid else None
         found = survey(text, checks)
         identity = {
@@ -91,18 +157,15 @@ def train(
         if folder.finished:
             Bundle.load(folder.path)
             display.say(f"This run has already finished. Its model is in {folder.path}.")
-            return folder.path
+            return
 
-        # Imported only now, so that bad input is refused without the wait for torch.
         import torch
 
-        from dragoman.model.hardware import choose_device
         from dragoman.training.prepare import Job, prepare
 
-        place = choose_device(device, threads)
-        job = Job(settings, text, found, start, identity)
-        with torch.random.fork_rng(devices=[place] if place.type == "cuda" else []):
-            state = prepare(job, plan, folder, place, display).run(started)
+        ranks, job = get_ranks(), Job(settings, text, found, start, identity)
+        with torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []):
+            state = prepare(job, plan, folder, ranks, display).run(started)
     if settings.minutes and state.step == 1 and not (settings.steps or settings.epochs):
         warn("the time allowed only one step of training. Give more --minutes.")
     if best := state.best:
@@ -112,4 +175,3 @@ def train(
             f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "
             f"{best['step']:,}, with validation BLEU {best['valid_bleu']:.1f}."
         )
-    return folder.path

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dragoman.config import TrainingConfig
 from dragoman.training.settings import Plan
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Record = dict[str, Any]
 """A line of metrics.jsonl."""
@@ -30,16 +33,19 @@ def rate_factor(config: TrainingConfig, step: int, progress: float) -> float:
 class Window:
     """The mean loss and speed of the steps since it was last closed."""
 
-    steps = loss = tokens = seconds = 0.0
+    steps = tokens = seconds = 0.0
+    loss: "Tensor | float" = 0.0  # a GPU is waited for only when the window closes
 
-    def add(self, loss: float, tokens: int, seconds: float) -> None:
+    def add(self, loss: "Tensor", tokens: int, seconds: float) -> None:
         self.steps += 1
-        self.loss += loss * tokens
+        self.loss = self.loss + loss * tokens
         self.tokens += tokens
         self.seconds += seconds
 
     def close(self) -> Record:
-        loss, speed = self.loss / self.tokens, self.tokens / max(self.seconds, 1e-9)
+        loss, speed = float(self.loss) / self.tokens, self.tokens / max(self.seconds, 1e-9)
+        if not math.isfinite(loss):
+            raise FloatingPointError
         self.steps = self.loss = self.tokens = self.seconds = 0.0
         return {"loss": round(loss, 4), "tokens_per_second": round(speed)}
 

@@ -1,40 +1,125 @@
-"""The gradients of one step."""
+"""The gradients of one step, over its passes and over all ranks. None of it waits for a GPU."""
 
-import math
-from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import cast
 
 import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from dragoman.config import TrainingConfig
 from dragoman.data.batches import Batch
 from dragoman.engines.pytorch import teacher_forced
+from dragoman.errors import DragomanError, warn
 from dragoman.model.hardware import autocast
-from dragoman.model.loss import fused_loss
+from dragoman.model.loss import Kernel, fused_loss, loss_and_gradient
 from dragoman.model.transformer import Transformer
 
 
-def compute_gradients(
-    model: Transformer, passes: Sequence[Batch], config: TrainingConfig, dtype: torch.dtype
-) -> float:
-    """Returns the loss per target token. It is the mean over all passes, however they are cut.
+class Objective(nn.Module):
+    """The summed loss of a pass. It is a module so that DistributedDataParallel can wrap it."""
 
-    Raises:
-        FloatingPointError: The loss or a gradient is NaN or infinite.
-    """
-    device = model.embedding.device
-    tokens = sum(batch.target_tokens for batch in passes)
-    total = torch.zeros((), device=device)
-    model.train().zero_grad()
-    for batch in passes:
-        source, target, labels = teacher_forced(batch.sources, batch.targets, device)
-        with autocast(device, dtype):
-            y = model(source, target)
-            loss = fused_loss(y, model.embedding, labels, config.label_smoothing) / tokens
-        loss.backward()
-        total += loss.detach()
-    norm = torch.nn.utils.get_total_norm([p.grad for p in model.parameters() if p.grad is not None])
-    if not math.isfinite(total + norm):
-        raise FloatingPointError
-    if config.clip_norm:
-        torch.nn.utils.clip_grads_with_norm_(model.parameters(), config.clip_norm, norm)
-    return float(total)
+    def __init__(self, model: Transformer, config: TrainingConfig, dtype: torch.dtype):
+        super().__init__()
+        self.model, self.smoothing, self.dtype = model, config.label_smoothing, dtype
+        self.kernel: Kernel = loss_and_gradient
+        if config.compile:
+            # Layer by layer, so that one compilation serves a whole stack.
+            for layer in (*model.encoder, *model.decoder):
+                layer.compile(dynamic=True)
+            self.kernel = torch.compile(loss_and_gradient, dynamic=True)
+
+    def forward(self, batch: Batch | None) -> Tensor:
+        """Without a batch, every gradient is zero."""
+        if batch is None:
+            return 0 * torch.stack([weight.flatten()[0] for weight in self.parameters()]).sum()
+        embedding = self.model.embedding
+        source, target, labels = teacher_forced(batch.sources, batch.targets, embedding.device)
+        with autocast(embedding.device, self.dtype):
+            y = self.model(source, target)
+            return fused_loss(y, embedding, labels, self.smoothing, self.kernel)
+
+
+class LossScale:
+    """Small gradients vanish in float16, so the loss is made as large as it can safely be."""
+
+    GROWTH = 2 ** (1 / 2000)
+
+    def __init__(self, device: torch.device):
+        self.value = torch.full((), 2.0**14, device=device)
+
+    def undo(self, grads: list[Tensor]) -> None:
+        """Gradients that overflowed become zero, which needs no word from the device."""
+        torch._foreach_div_(grads, self.value)
+        overflowed = ~nn.utils.get_total_norm(grads).isfinite()
+        for grad in grads:
+            grad.masked_fill_(overflowed, 0)
+        self.value = self.value * torch.where(overflowed, 0.5, self.GROWTH)
+
+
+class Gradients:
+    def __init__(
+        self, model: Transformer, config: TrainingConfig, dtype: torch.dtype, ranks: int = 1
+    ):
+        self.model, self.ranks, self.clip_norm = model, ranks, config.clip_norm
+        self.weights = list(model.parameters())
+        self.objective: nn.Module = Objective(model, config, dtype)
+        if ranks > 1:
+            self.objective = DistributedDataParallel(self.objective, gradient_as_bucket_view=True)
+        self.scale = LossScale(model.embedding.device) if dtype == torch.float16 else None
+        self.pass_tokens = config.pass_tokens
+        self._fitted = 0  # the size of the largest pass that has fitted in memory
+
+    def compute(self, batch: Batch, tokens: int) -> Tensor:
+        """Returns the loss per target token, given the `tokens` of all ranks' batches.
+
+        That is what the gradients are of, however the step is cut into ranks and passes.
+        """
+        if not self.model.training:
+            self.model.train()
+        while True:
+            passes = batch.passes(self.pass_tokens)
+            # Ranks exchange gradients during the last pass, which therefore cannot be tried again.
+            # So it is one that is known to fit, or an empty one.
+            is_safe = self.ranks > 1 and passes and passes[-1].size <= self._fitted
+            last = passes.pop() if is_safe else None
+            if (loss := self._accumulate(passes, tokens)) is not None:
+                break
+        if self.ranks > 1:
+            loss += self._backward(last, tokens)
+            dist.all_reduce(loss)
+        if self.scale:
+            self.scale.undo([cast(Tensor, weight.grad) for weight in self.weights])
+        if self.clip_norm:
+            nn.utils.clip_grad_norm_(self.weights, self.clip_norm)
+        return loss
+
+    def _accumulate(self, passes: list[Batch], tokens: int) -> Tensor | None:
+        """This rank's own gradients, from zero. None means: try again, in smaller passes."""
+        for weight in self.weights:
+            weight.grad = None
+        loss, objective = self.model.embedding.new_zeros(()), self.objective
+        with (
+            objective.no_sync() if isinstance(objective, DistributedDataParallel) else nullcontext()
+        ):
+            for part in passes:
+                try:
+                    loss += self._backward(part, tokens)
+                except torch.OutOfMemoryError:
+                    if len(part.sources) == 1:
+                        raise DragomanError(
+                            "the device has no room to train this model on even one pair. Free "
+                            "its memory, or lower max_length or the model's size in the config."
+                        ) from None
+                    self.pass_tokens, self._fitted = part.size // 2, 0
+                    warn(f"out of memory, so a pass now takes {self.pass_tokens:,} tokens.")
+                    return None
+                self._fitted = max(self._fitted, part.size)
+        return loss
+
+    def _backward(self, part: Batch | None, tokens: int) -> Tensor:
+        loss: Tensor = self.objective(part) / tokens
+        # DistributedDataParallel takes the mean over ranks, where the sum is meant.
+        (loss * self.ranks * (self.scale.value if self.scale else 1)).backward()
+        return loss.detach()

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
+
+import torch
 
 from dragoman.config import TrainingConfig
 from dragoman.data.corpus import Pair
@@ -18,15 +21,15 @@ class Validation:
     """At most `valid_pairs` of the pairs, evenly spread, decoded greedily."""
 
     def __init__(self, pairs: Sequence[Pair], tokenizer: Tokenizer, config: TrainingConfig):
-        self.tokenizer = tokenizer
+        self.tokenizer, self._compiled = tokenizer, config.compile
         count = min(len(pairs), config.valid_pairs)
         chosen = [pairs[number * len(pairs) // count] for number in range(count)]
         self.pairs = [
             pair
             for pair in chosen
-            if max(len(tokenizer.encode(side)) for side in pair) <= config.max_length
+            if max(len(tokenizer.encode(side)) for side in pair) <= config.longest
         ]
-        reason = f"longer than max_length ({config.max_length} tokens)"
+        reason = f"longer than max_length ({config.longest} tokens)"
         if not self.pairs:
             raise DragomanError(f"every validation pair is {reason}. Give --valid shorter ones.")
         if skipped := count - len(self.pairs):
@@ -37,6 +40,11 @@ class Validation:
 
     def run(self, model: Transformer) -> Record:
         """The loss is per token and unsmoothed, so its exponential is the perplexity."""
+        # Layers that were compiled for training would be compiled again for each new shape.
+        with torch.compiler.set_stance("force_eager") if self._compiled else nullcontext():
+            return self._scores(model)
+
+    def _scores(self, model: Transformer) -> Record:
         engine = TorchEngine(model.eval())
         loss = -sum(engine.force(self.sources, self.targets)) / self.tokens
         if not math.isfinite(loss):

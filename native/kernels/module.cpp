@@ -1,0 +1,155 @@
+// The kernels as Python functions of NumPy arrays. Every shape and index is checked here.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "kernels.h"
+
+namespace nb = nanobind;
+
+namespace {
+
+// Contiguity is checked and not declared, or nanobind would write into a silent copy.
+using Array = nb::ndarray<nb::device::cpu>;
+using Optional = std::optional<Array>;
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::invalid_argument(what);
+}
+
+Matrix strided(const Array& array) {
+  require(array.dtype() == nb::dtype<float>() && array.ndim() == 2 && array.size() > 0,
+          "expected a float32 matrix that is not empty");
+  Matrix m{static_cast<float*>(array.data()), long(array.shape(0)), long(array.shape(1)),
+           array.stride(0), array.stride(1)};
+  if (m.columns == 1) m.column_step = 1;  // NumPy leaves these steps undefined
+  if (m.rows == 1) m.row_step = m.column_step == 1 ? m.columns : 1;
+  require(m.row_step == 1 || m.column_step == 1, "a matrix needs adjacent rows or columns");
+  return m;
+}
+
+Matrix spaced(const Array& array) {
+  const Matrix m = strided(array);
+  require(m.column_step == 1, "expected adjacent columns");
+  return m;
+}
+
+Matrix dense(const Array& array) {
+  const Matrix m = spaced(array);
+  require(m.row_step == m.columns, "expected a contiguous matrix");
+  return m;
+}
+
+Matrix shaped(Matrix m, long rows, long columns) {
+  require(m.rows == rows && m.columns == columns, "the matrices' shapes don't match");
+  return m;
+}
+
+Matrix like(const Array& array, Matrix other) { return shaped(dense(array), other.rows, other.columns); }
+
+template <class T>
+std::span<T> vector(const Array& array, long size) {
+  require(array.dtype() == nb::dtype<T>() && array.ndim() == 1 && long(array.size()) == size &&
+              (size < 2 || array.stride(0) == 1),
+          "a vector has the wrong type or size");
+  return {static_cast<T*>(array.data()), size_t(size)};
+}
+
+float* floats(const Optional& array, long size) { return array ? vector<float>(*array, size).data() : nullptr; }
+
+std::span<const int64_t> starts(const Array& array, long size, long rows) {
+  const auto all = vector<int64_t>(array, size);
+  const bool rising = std::ranges::adjacent_find(all, std::greater_equal()) == all.end();
+  require(size > 1 && all.front() == 0 && all.back() == rows && rising, "sentences must cover the rows");
+  return all;
+}
+
+Attention attention(const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds, long heads,
+                    bool causal, Dropout dropout) {
+  const Matrix query = spaced(inputs[0]), key = spaced(inputs[1]), value = spaced(inputs[2]);
+  shaped(key, value.rows, query.columns);
+  require(heads > 0 && key.columns % (heads * LANES) == 0 && value.columns % (heads * LANES) == 0,
+          "a head must be whole vectors wide");
+  const long size = bounds[0].size();
+  return {query, key, value, starts(bounds[0], size, query.rows), starts(bounds[1], size, key.rows),
+          heads, causal, dropout};
+}
+
+}  // namespace
+
+#define DEFINE_MODULE(name) NB_MODULE(name, module)
+
+DEFINE_MODULE(MODULE_NAME) {
+  auto define = [&](const char* name, auto function) {
+    module.def(name, function, nb::call_guard<nb::gil_scoped_release>());
+  };
+  module.attr("LANES") = LANES;
+
+  define("product", [](const Array& a, const Array& b, const Optional& bias, float beta, bool int16,
+                       const Array& out) {
+    const Matrix left = strided(a), c = spaced(out);
+    product(shaped(left, c.rows, left.columns), shaped(strided(b), left.columns, c.columns), c,
+            {.int16 = int16, .beta = beta, .bias = floats(bias, c.columns)});
+  });
+
+  define("attend", [](const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds, long heads,
+                      bool causal, float rate, uint32_t seed, const Array& out) {
+    const Attention a = attention(inputs, bounds, heads, causal, {rate, seed});
+    attend(a, shaped(dense(out), a.query.rows, a.value.columns));
+  });
+
+  define("attend_backward", [](const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds,
+                               long heads, bool causal, float rate, uint32_t seed, const Array& grad,
+                               const std::array<Array, 3>& out) {
+    const Attention a = attention(inputs, bounds, heads, causal, {rate, seed});
+    attend_backward(a, shaped(dense(grad), a.query.rows, a.value.columns), like(out[0], a.query),
+                    like(out[1], a.key), like(out[2], a.value));
+  });
+
+  define("drop_and_add", [](const Array& y, const Optional& x, float rate, uint32_t seed, const Array& out) {
+    const Matrix m = dense(out);
+    drop_and_add(like(y, m), x ? like(*x, m).data : nullptr, {rate, seed}, m);
+  });
+
+  define("relu_and_drop", [](const Array& x, float rate, uint32_t seed) { relu_and_drop(dense(x), {rate, seed}); });
+
+  define("relu_and_drop_backward", [](const Array& grad, const Array& result, float rate, const Array& out) {
+    const Matrix m = dense(out);
+    relu_and_drop_backward(like(grad, m), like(result, m), rate, m);
+  });
+
+  define("norm", [](const Array& x, const Array& weight, const Optional& bias, float epsilon, const Array& out) {
+    const Matrix m = dense(x);
+    norm(m, floats(weight, m.columns), floats(bias, m.columns), epsilon, like(out, m));
+  });
+
+  define("norm_backward", [](const Array& grad, const Array& x, const Array& weight, float epsilon,
+                             const std::array<Array, 3>& out) {
+    const Matrix m = dense(x);
+    norm_backward(like(grad, m), m, floats(weight, m.columns), epsilon, like(out[0], m),
+                  floats(out[1], m.columns), floats(out[2], m.columns));
+  });
+
+  define("smoothed_loss", [](const Array& logits, const Array& labels, float smoothing, const Array& out) {
+    const Matrix m = dense(logits);
+    const auto ids = vector<int64_t>(labels, m.rows);
+    require(std::ranges::all_of(ids, [&](long id) { return 0 <= id && id < m.columns; }),
+            "a label is outside the vocabulary");
+    smoothed_loss(m, ids.data(), smoothing, floats(out, m.rows));
+  });
+
+  define("muon_step", [](const std::vector<std::array<Array, 3>>& arrays, float rate, float weight_decay,
+                         float momentum, const std::vector<std::array<float, 3>>& quintics, bool int16) {
+    std::vector<std::array<Matrix, 3>> matrices;
+    for (const auto& [weight, grad, moment] : arrays) {
+      const Matrix m = dense(weight);
+      matrices.push_back({m, like(grad, m), like(moment, m)});
+    }
+    muon_step({rate, weight_decay, momentum, quintics, int16}, matrices);
+  });
+}

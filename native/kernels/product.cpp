@@ -1,0 +1,224 @@
+// Matrix products, in float32 or in 16-bit integers, which a CPU multiplies up to twice as fast.
+//
+// The rows of `a` and the columns of `b` are both called lines. First they are copied into panels
+// of a few lines, in the order in which they will be read. Then each tile of `c` is the product of
+// two panels, summed in registers.
+//
+// For integers, each stretch of a line is scaled to a length (a Euclidean norm) of 32,767 and
+// rounded. So every element fits 16 bits and, by Cauchy–Schwarz, every dot product fits 32. The
+// error is about 0.03% of a typical result, which is a tenth of bfloat16's.
+#include <algorithm>
+#include <cmath>
+
+#include "kernels.h"
+
+namespace {
+
+constexpr long TILE_ROWS = 3 * LANES / 4, TILE_COLUMNS = 2 * LANES;  // 3/4 of the registers
+constexpr long BLOCK_ROWS = 96, BLOCK_COLUMNS = 128;                 // a task, within the L2 cache
+constexpr long WORDS = 256;     // of a line in one panel; a word is a float or two integers
+constexpr long PACK_LINES = 96;  // a task; it makes whole panels of both widths
+constexpr long PARALLEL_WORK = 1 << 19;  // below this many multiplications, one thread is faster
+
+// A panel is [words][WIDTH], followed by the scale of each line. Stores are of whole vectors, so
+// they go in rising order, each one covering the spill of the one before.
+template <long WIDTH, bool INT16>
+struct Panels {
+  static constexpr long PER_WORD = INT16 ? 2 : 1, DEPTH = WORDS * PER_WORD;
+  static constexpr long GROUP = LANES * PER_WORD;  // integers k and k + LANES share a word
+
+  Matrix lines;
+  long count = ceil_div(lines.rows, WIDTH), stretches = ceil_div(lines.columns, DEPTH);
+  long scales_at = words(0) * WIDTH + LANES, size = round_up(scales_at + TILE_COLUMNS, 16);
+  float* data = nullptr;
+
+  long depth(long stretch) const { return std::min(DEPTH, lines.columns - stretch * DEPTH); }
+  long words(long stretch) const { return round_up(depth(stretch), GROUP) / PER_WORD; }
+  long floats() const { return count * stretches * size; }
+  float* panel(long line, long stretch) const { return data + (stretch * count + line / WIDTH) * size; }
+
+  static Floats word(Floats low, Floats high, Floats factor) {
+    if constexpr (!INT16) return low;
+    return Floats((Bits(low * factor + ROUNDER) & 0xffff) | Bits(high * factor + ROUNDER) << 16);
+  }
+
+  // A NaN or an infinity in a line passes into its scale, and so into the result.
+  static Floats factor_for(Floats squares, float* scale) {
+    for (int i = 0; i < LANES; i++) squares[i] = std::sqrt(squares[i]);
+    Floats length = (squares + 1e-22f) * (1.f / 32767);
+    store(scale, length);
+    return squares > 1e-18f ? 1 / length : Floats{};  // below that, the squares were subnormal
+  }
+
+  // Each line is contiguous, so squares of words are transposed on the way.
+  [[gnu::flatten]] void pack_along(Matrix from, float* panel) const {
+    for (long first = 0; first < WIDTH; first += LANES) {
+      constexpr int HEIGHT = std::min<long>(WIDTH, LANES);
+      const float* line[HEIGHT];
+      for (long i = 0; i < HEIGHT; i++) line[i] = from[std::min(first + i, from.rows - 1)];
+      Floats factor{};
+      if constexpr (INT16) {
+        Floats squares[LANES] = {};
+        for (long k = 0; k < from.columns; k += LANES)
+          unrolled<HEIGHT>([&](int i) {
+            Floats x = load(line[i] + k, from.columns - k);
+            squares[i] += x * x;
+          });
+        transpose(squares);
+        for (Floats part : squares) factor += part;
+        factor = factor_for(factor, panel + scales_at + first);
+      }
+      for (long k = 0; k < from.columns; k += GROUP) {
+        Floats square[LANES] = {};
+        unrolled<HEIGHT>([&](int i) {
+          long left = from.columns - k;
+          Floats high = INT16 ? load(line[i] + k + LANES, left - LANES) : Floats{};
+          square[i] = word(load(line[i] + k, left), high, splat(factor[i]));
+        });
+        transpose(square);
+        unrolled<LANES>([&](int w) { store(panel + (k / PER_WORD + w) * WIDTH + first, square[w]); });
+      }
+    }
+  }
+
+  // The lines lie side by side: `from` is [depth][lines], for several panels at once.
+  [[gnu::flatten]] void pack_across(Matrix from, float* panels) const {
+    constexpr long STEP = std::min<long>(WIDTH, LANES);
+    const long vectors = ceil_div(from.columns, WIDTH) * (WIDTH / STEP);
+    auto place = [&](long v) { return panels + v * STEP / WIDTH * size + v * STEP % WIDTH; };
+    auto read = [&](long k, long v) {
+      return k < from.rows ? load(from[k] + v * STEP, from.columns - v * STEP) : Floats{};
+    };
+    Floats factors[PACK_LINES / STEP] = {};
+    if constexpr (INT16) {
+      for (long k = 0; k < from.rows; k += 4)
+        for (long v = 0; v < vectors; v++) {
+          Floats squares = factors[v];
+          unrolled<4>([&](int i) {
+            Floats x = read(k + i, v);
+            squares += x * x;
+          });
+          factors[v] = squares;
+        }
+      for (long v = 0; v < vectors; v++) factors[v] = factor_for(factors[v], place(v) + scales_at);
+    }
+    for (long k = 0; k < from.rows; k += GROUP)
+      for (long v = 0; v < vectors; v++)
+        unrolled<LANES>([&](int w) {
+          Floats high = INT16 ? read(k + w + LANES, v) : Floats{};
+          store(place(v) + (k / PER_WORD + w) * WIDTH, word(read(k + w, v), high, factors[v]));
+        });
+  }
+
+  void pack() const {
+    const long blocks = ceil_div(lines.rows, PACK_LINES);
+#pragma omp for schedule(static) nowait
+    for (long task = 0; task < blocks * stretches; task++) {
+      const long first = task / stretches * PACK_LINES, stretch = task % stretches;
+      const long height = std::min(PACK_LINES, lines.rows - first);
+      const Matrix block = lines.part(first, height, stretch * DEPTH, depth(stretch));
+      if (lines.column_step != 1) {
+        pack_across(block.transposed(), panel(first, stretch));
+        continue;
+      }
+      for (long i = 0; i < height; i += WIDTH)
+        pack_along(block.part(i, std::min(WIDTH, height - i), 0, block.columns),
+                   panel(first + i, stretch));
+    }
+  }
+};
+
+struct Panel {
+  const float *words, *scales;
+};
+
+template <bool INT16, bool WHOLE>
+[[gnu::noinline, gnu::flatten]] void multiply_tile(Panel a, Panel b, long words, const Matrix& c,
+                                                   float alpha, float beta, const float* bias) {
+  const long rows = WHOLE ? TILE_ROWS : c.rows, columns = WHOLE ? TILE_COLUMNS : c.columns;
+  for (long i = 0; i < rows; i++) __builtin_prefetch(c[i] + columns - 1, 1);
+  std::conditional_t<INT16, Ints, Floats> sums[TILE_ROWS][2];
+  unrolled<2 * TILE_ROWS>([&](int n) { sums[n / 2][n % 2] = decltype(+sums[0][0]){}; });
+  for (const float* end = a.words + words * TILE_ROWS; a.words < end;)
+    unrolled<2>([&](int) {
+      const Floats right[2] = {load(b.words), load(b.words + LANES)};
+      unrolled<TILE_ROWS>([&](int i) {
+        const Floats left = splat(a.words[i]);
+        unrolled<2>([&](int j) {
+          if constexpr (INT16) sums[i][j] = add_pair_products(sums[i][j], Ints(left), Ints(right[j]));
+          else sums[i][j] += left * right[j];
+        });
+      });
+      a.words += TILE_ROWS;
+      b.words += TILE_COLUMNS;
+    });
+  unrolled<2>([&](int j) {
+    const long left = columns - j * LANES;
+    const Floats scale = INT16 ? alpha * load(b.scales + j * LANES) : splat(alpha);
+    const Floats shift = bias ? load(bias + j * LANES, left) : Floats{};
+    unrolled<TILE_ROWS>([&](int i) {
+      if (i >= rows) return;
+      Floats result = __builtin_convertvector(sums[i][j], Floats);
+      result = (INT16 ? result * a.scales[i] : result) * scale + shift;
+      if (beta != 0) result += beta * load(c[i] + j * LANES, left);
+      store(c[i] + j * LANES, result, left);
+    });
+  });
+}
+
+// Copies what is below the diagonal to above it.
+void mirror(Matrix c) {
+#pragma omp for schedule(static, 1)
+  for (long row = 0; row < c.rows; row += LANES) {
+    const long height = std::min<long>(LANES, c.rows - row);
+    for (long column = 0; column < row; column += LANES) {
+      Floats square[LANES];
+      unrolled<LANES>([&](long i) { square[i] = load(c[row + std::min(i, height - 1)] + column); });
+      transpose(square);
+      unrolled<LANES>([&](int i) { store(c[column + i] + row, square[i], height); });
+    }
+    for (long i = row; i < row + height; i++)
+      for (long j = row; j < i; j++) c[j][i] = c[i][j];
+  }
+}
+
+template <bool INT16>
+void multiply(Matrix a, Matrix b, Matrix c, const ProductOptions& options) {
+  thread_local Scratch scratch;
+  Panels<TILE_ROWS, INT16> left{a};
+  Panels<TILE_COLUMNS, INT16> right{b.transposed()};
+  left.data = scratch.floats(left.floats() + right.floats());
+  right.data = left.data + left.floats();
+  const long down = ceil_div(c.rows, BLOCK_ROWS), across = ceil_div(c.columns, BLOCK_COLUMNS);
+
+#pragma omp parallel if (c.rows * c.columns * a.columns >= PARALLEL_WORK)
+  {
+    left.pack();
+    right.pack();
+#pragma omp barrier
+#pragma omp for schedule(dynamic)
+    for (long task = 0; task < down * across; task++) {
+      const long top = task / across * BLOCK_ROWS, first = task % across * BLOCK_COLUMNS;
+      for (long stretch = 0; stretch < left.stretches; stretch++)
+        for (long row = top; row < std::min(top + BLOCK_ROWS, c.rows); row += TILE_ROWS) {
+          const long height = std::min(TILE_ROWS, c.rows - row);
+          const long end = std::min(first + BLOCK_COLUMNS, options.symmetric ? row + height : c.columns);
+          for (long column = first; column < end; column += TILE_COLUMNS) {
+            const float *x = left.panel(row, stretch), *y = right.panel(column, stretch);
+            const Matrix tile = c.part(row, height, column, std::min(TILE_COLUMNS, c.columns - column));
+            const bool whole = tile.rows * tile.columns == TILE_ROWS * TILE_COLUMNS;
+            (whole ? multiply_tile<INT16, true> : multiply_tile<INT16, false>)({x, x + left.scales_at}, {y, y + right.scales_at}, left.words(stretch), tile,
+                                 options.alpha, stretch ? 1 : options.beta,
+                                 options.bias && !stretch ? options.bias + column : nullptr);
+          }
+        }
+    }
+    if (options.symmetric) mirror(c);
+  }
+}
+
+}  // namespace
+
+void product(Matrix a, Matrix b, Matrix c, ProductOptions options) {
+  options.int16 ? multiply<true>(a, b, c, options) : multiply<false>(a, b, c, options);
+}

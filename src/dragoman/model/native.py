@@ -1,0 +1,173 @@
+"""The C++ kernels of `native/kernels/`, as functions of tensors with gradients."""
+
+import os
+from collections.abc import Sequence
+from contextvars import ContextVar
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dragoman.errors import DragomanError
+
+MIN_ROWS = 16
+"""A product of fewer rows doesn't repay copying the weights into panels."""
+
+_FEATURES = {
+    "avx512": ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_vnni"),
+    "avx2": ("avx2", "fma3"),
+    "simulated": ("avx2", "fma3"),  # AVX-512's code on AVX2's instructions, built only for tests
+}
+
+
+def available() -> list[str]:
+    """The kernels that were built and that this CPU can run, best first."""
+    cpu = torch.cpu.get_capabilities()
+    return [
+        name
+        for name, features in _FEATURES.items()
+        if all(map(cpu.get, features)) and find_spec(f"dragoman.model._kernels_{name}")
+    ]
+
+
+def load(name: str | None) -> ModuleType | None:
+    """The named kernels, or the best. "torch" means none."""
+    choices = [*available(), "torch"]
+    if (name := (name or choices[0]).lower()) not in choices:
+        raise DragomanError(f"DRAGOMAN_KERNELS is {name!r}. Here it can be {' or '.join(choices)}.")
+    return None if name == "torch" else import_module(f"dragoman.model._kernels_{name}")
+
+
+kernels: Any = load(os.environ.get("DRAGOMAN_KERNELS"))
+
+int16 = ContextVar("int16", default=False)
+"""Whether products are of 16-bit integers. `hardware.autocast` sets it."""
+
+
+def covers(x: Tensor) -> bool:
+    return (
+        x.is_cpu
+        and kernels is not None
+        and x.dtype == torch.float32
+        and x.shape[0] >= MIN_ROWS
+        and x.ndim == 2
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+def _array(x: Tensor | None) -> Any:
+    """The tensor's own memory."""
+    return None if x is None else x.numpy(force=True)
+
+
+def _arrays(tensors: Sequence[Tensor]) -> list[Any]:
+    return [x.numpy(force=True) for x in tensors]
+
+
+def _seed(rate: float) -> int:
+    return int(torch.randint(1 << 32, ())) if rate else 0
+
+
+def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
+    """`a @ b`, added to `total` in place if there is one. It has no gradient."""
+    out = a.new_empty(a.shape[0], b.shape[1]) if total is None else total
+    kernels.product(_array(a), _array(b), None, float(total is not None), int16.get(), _array(out))
+    return out
+
+
+class Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x := x.contiguous(), weight)
+        ctx.int16, y = int16.get(), x.new_empty(x.shape[0], weight.shape[0])
+        kernels.product(_array(x), _array(weight).T, _array(bias), 0, ctx.int16, y.numpy())
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        x, weight = ctx.saved_tensors
+        d_x, d_weight, g = torch.empty_like(x), torch.empty_like(weight), _array(grad.contiguous())
+        kernels.product(g, _array(weight), None, 0, ctx.int16, d_x.numpy())
+        kernels.product(g.T, _array(x), None, 0, ctx.int16, d_weight.numpy())
+        return d_x, d_weight, grad.sum(0) if ctx.needs_input_grad[2] else None
+
+
+class Attention(torch.autograd.Function):
+    """`shape` is the sentences' starts in query and key, the heads, and whether it is causal."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, query: Tensor, key: Tensor, value: Tensor, shape: tuple[Any, ...], rate: float
+    ) -> Tensor:
+        ctx.save_for_backward(query, key, value)
+        ctx.settings = (*shape, rate, _seed(rate))
+        out = query.new_empty(query.shape[0], value.shape[1])
+        kernels.attend(_arrays((query, key, value)), *ctx.settings, out.numpy())
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        inputs = ctx.saved_tensors
+        grads = [x.new_empty(x.shape) for x in inputs]
+        g = _array(grad.contiguous())
+        kernels.attend_backward(_arrays(inputs), *ctx.settings, g, _arrays(grads))
+        return *grads, None, None
+
+
+class DropAndAdd(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, y: Tensor, x: Tensor | None, rate: float) -> Tensor:
+        ctx.dropout, out = (rate, _seed(rate)), y.new_empty(y.shape)
+        kernels.drop_and_add(_array(y), _array(x), *ctx.dropout, out.numpy())
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        d_y = grad.new_empty(grad.shape)
+        kernels.drop_and_add(_array(grad.contiguous()), None, *ctx.dropout, d_y.numpy())
+        return d_y, grad if ctx.needs_input_grad[1] else None, None
+
+
+class ReluAndDrop(torch.autograd.Function):
+    """In place."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, rate: float) -> Tensor:
+        kernels.relu_and_drop(_array(x), rate, _seed(rate))
+        ctx.mark_dirty(x)
+        ctx.save_for_backward(x)
+        ctx.rate = rate
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        d_x = grad.new_empty(grad.shape)
+        inputs = _arrays((grad.contiguous(), *ctx.saved_tensors))
+        kernels.relu_and_drop_backward(*inputs, ctx.rate, d_x.numpy())
+        return d_x, None
+
+
+class Norm(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, epsilon: float) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        ctx.epsilon, out = epsilon, torch.empty_like(x)
+        kernels.norm(_array(x), _array(weight), _array(bias), epsilon, out.numpy())
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        grads = torch.empty_like(x), torch.empty_like(weight), torch.empty_like(weight)
+        kernels.norm_backward(*_arrays((grad.contiguous(), x, weight)), ctx.epsilon, _arrays(grads))
+        return *grads[:2], grads[2] if ctx.needs_input_grad[2] else None, None
+
+
+def loss_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    """The gradient takes the place of the logits."""
+    losses = logits.new_empty(len(logits))
+    kernels.smoothed_loss(logits.numpy(), labels.numpy(), smoothing, losses.numpy())
+    return losses.sum(), logits

@@ -1,0 +1,73 @@
+"""`--devices N`: has `torchrun` start `worker.py` on this machine, once for each device."""
+
+import json
+import logging
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from torch.distributed import run as torchrun
+from torch.distributed.elastic.multiprocessing.api import SignalException
+from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+from dragoman.errors import DragomanError
+
+REQUEST, ERROR = "request.json", "error.txt"
+
+
+def launch(devices: int, arguments: Mapping[str, Any]) -> None:
+    """Each rank calls `train(**arguments)`. Whatever ends the job is raised here."""
+    with tempfile.TemporaryDirectory() as scratch, _process_left_as_found():
+        folder = Path(scratch)
+        (folder / REQUEST).write_text(
+            json.dumps({**arguments, "launcher": os.getpid()}, default=_plain)
+        )
+        # Ranks on one machine talk over loopback, whatever its name resolves to.
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+        options = f"--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --nproc-per-node {devices}"
+        options += " --local-addr 127.0.0.1 --module"
+        command = [*options.split(), "--log-dir", scratch, "dragoman.training.worker", scratch]
+        try:
+            torchrun.run(torchrun.parse_args(command))
+        except SignalException as stop:
+            interrupted = stop.sigval == signal.SIGINT
+            raise (KeyboardInterrupt if interrupted else SystemExit(128 + stop.sigval)) from None
+        except ChildFailedError as error:
+            raise DragomanError(_cause(error, folder / ERROR)) from None
+
+
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+
+
+def _cause(error: ChildFailedError, report: Path) -> str:
+    if report.exists():
+        return report.read_text("utf-8")
+    # Those that only noticed the loss of another exit with 1, so a signal is the likelier cause.
+    rank, failure = min(error.failures.items(), key=lambda item: item[1].exitcode >= 0)
+    how = f"was killed by {failure.signal_name()}" if failure.exitcode < 0 else "failed"
+    return f"rank {rank} {how}, so training stopped. The same command resumes."
+
+
+@contextmanager
+def _process_left_as_found() -> Iterator[None]:
+    """`torchrun` expects a process of its own: it sets variables and signal handlers, and logs."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT) if is_main else ()
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    environment, disabled = dict(os.environ), logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(disabled)
+        os.environ.clear()
+        os.environ.update(environment)
+        for number, handler in handlers.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

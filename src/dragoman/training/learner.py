@@ -1,0 +1,67 @@
+"""What every rank holds and does: the model, its optimizer, and its share of each step."""
+
+import signal
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dragoman.bundle import Arrays
+from dragoman.data.batches import BatchStream
+from dragoman.data.encoded import EncodedCorpus
+from dragoman.engines.pytorch import set_weights
+from dragoman.model.hardware import product_dtype
+from dragoman.model.transformer import Transformer
+from dragoman.training.folder import RunFolder
+from dragoman.training.optimizers import Optimizer
+from dragoman.training.ranks import Ranks
+from dragoman.training.settings import Plan
+from dragoman.training.step import Gradients
+
+
+class Learner:
+    """It starts from the folder's checkpoint, or else from the leader's `weights` if it has any."""
+
+    def __init__(
+        self, plan: Plan, batches: BatchStream, folder: RunFolder, ranks: Ranks, weights: Arrays
+    ):
+        self.batches, self.ranks = batches, ranks
+        dtype = product_dtype(ranks.device, plan.training.precision)
+        torch.manual_seed(batches.seed)
+        self.model = Transformer(plan.model).to(ranks.device)
+        self.optimizer = Optimizer(self.model, plan.training, dtype)
+        self.saved_state: dict[str, Any] = {}
+        if checkpoint := folder.load_checkpoint():
+            weights, moments, self.saved_state = checkpoint
+            self.optimizer.set_state(moments)
+        if weights:
+            set_weights(self.model, weights)
+        self.gradients = Gradients(self.model, plan.training, dtype, ranks.count)
+
+    def compute_gradients(self, step: int) -> Tensor:
+        """Returns the loss per token, still on the device."""
+        batches, ranks = self.batches, self.ranks
+        # Dropout depends on the step alone, so that a checkpoint needs no generator's state.
+        seed = int(np.random.default_rng([step, batches.seed, ranks.rank]).integers(2**32))
+        torch.default_generator.manual_seed(seed)
+        if ranks.device.type == "cuda":
+            with torch.cuda.device(ranks.device):
+                torch.cuda.manual_seed(seed)
+        batch = batches.batch(step, ranks.rank, ranks.count)
+        return self.gradients.compute(batch, batches.target_tokens(step))
+
+
+def follow(ranks: Ranks, folder: RunFolder, seed: int) -> None:
+    """All that a rank other than the leader does."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)  # the leader needs it to finish the step, and save
+    with ranks.losses_named():
+        orders = ranks.orders()
+        if next(orders, None):
+            plan = folder.leaders_plan()
+            batches = BatchStream(EncodedCorpus(folder.state), plan.training.batch_tokens, seed)
+            learner = Learner(plan, batches, folder, ranks, {})
+            for step, factor in orders:
+                learner.compute_gradients(step)
+                learner.optimizer.step(factor)
