@@ -14,7 +14,7 @@ from torch.testing import assert_close
 from dragoman import DragomanError
 from dragoman.config import TrainingConfig
 from dragoman.model import hardware, native
-from dragoman.model.kernels import Dropout, LayerNorm, fused_attention, linear
+from dragoman.model.kernels import Dropout, LayerNorm, Linear, fused_attention, linear, project
 from dragoman.model.layout import Layout, PackedMemory
 from dragoman.model.loss import loss_and_gradient, smoothed_loss
 from dragoman.model.transformer import attend
@@ -98,6 +98,17 @@ def test_linear(bias):
 
 
 @pytest.mark.parametrize("bias", [True, False])
+def test_projections_of_one_input(bias):
+    (x,), layers = randoms((50, 37)), [Linear(37, width, bias) for width in (20, 9, 33)]
+    inputs = [x, *(weight for layer in layers for weight in layer.parameters())]
+    plain = torch.cat([F.linear(x, layer.weight, layer.bias) for layer in layers], 1)
+    fast = torch.cat(project(x, *layers), 1)
+    assert_close(fast, plain)
+    grads = (torch.autograd.grad(out, inputs, plain.detach()) for out in (fast, plain))
+    assert_close(*grads, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("width", [5, 64, 300])
 def test_layer_norm(bias, width):
     norm, (x,) = LayerNorm(width, bias=bias), randoms((70, width))
@@ -165,7 +176,7 @@ def test_loss(smoothing, vocabulary):
 @pytest.mark.parametrize("scale", [1e-8, 1.0, 0.0])
 def test_muon(monkeypatch, dtype, tolerance, scale):
     def change():
-        model = random_model(**WIDE | {"d_ff": 130, "d_k": 53})
+        model = random_model(**WIDE | {"d_model": 270, "d_ff": 600, "d_k": 53, "encoder_layers": 1, "decoder_layers": 1})
         before = torch.nn.utils.parameters_to_vector(model.parameters())
         optimizer = Optimizer(model, TrainingConfig("muon", adam_rate=0, weight_decay=0.1), dtype)
         for _ in range(2):

@@ -54,6 +54,12 @@ struct Head {
   float scale = 1 / std::sqrt(float(query.columns));
   Dropout dropout{all.dropout.rate, all.dropout.seed + uint32_t(task) * 0x632be5abu};
 
+  // A head's rows lie far apart, so the CPU would fetch them one by one.
+  static void prefetch(Matrix m) {
+    for (long i = 0; i < m.rows; i++)
+      for (long j = 0; j < m.columns; j += 16) __builtin_prefetch(m[i] + j, 0, 2);
+  }
+
   Matrix cut(Matrix m, std::span<const int64_t> starts) const {
     const long width = m.columns / all.heads;
     return m.part(starts[sentence], starts[sentence + 1] - starts[sentence], head * width, width);
@@ -97,6 +103,7 @@ void attend(const Attention& a, Matrix out) {
 #pragma omp parallel for schedule(dynamic, a.heads)
   for (long task = 0; task < tasks(a); task++) {
     const Head h{a, task};
+    for (Matrix m : {h.key, h.query, h.value, h.of_queries(out)}) h.prefetch(m);
     const Matrix w = h.weights();
     h.drop(w);
     multiply(h.unpadded(w), h.value, h.of_queries(out));
@@ -108,6 +115,8 @@ void attend_backward(const Attention& a, Matrix grad, Matrix d_query, Matrix d_k
   for (long task = 0; task < tasks(a); task++) {
     thread_local Scratch scratch;
     const Head h{a, task};
+    for (Matrix m : {h.key, h.query, h.value, h.of_queries(grad), h.of_keys(d_value), h.of_queries(d_query), h.of_keys(d_key)})
+      h.prefetch(m);
     const Matrix w = h.weights(), d = multiply_transposed(h.of_queries(grad), h.value, scratch);
     h.drop(d);
     for (long i = 0; i < w.rows; i++) {  // from the weights' gradient to the scores'

@@ -40,7 +40,7 @@ class Scratch {
   Matrix matrix(long rows, long columns) { return {floats(rows * columns), rows, columns, columns}; }
 };
 
-// product.cpp: c = alpha·ab + beta·c + bias. `c` may be `a` or `b`.
+// product.cpp: c = alpha·ab + beta·c + bias. `c` may be `b`, but not `a`.
 struct ProductOptions {
   bool int16 = false;
   float alpha = 1, beta = 0;

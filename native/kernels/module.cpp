@@ -1,4 +1,5 @@
 // The kernels as Python functions of NumPy arrays. Every shape and index is checked here.
+#include <malloc.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
@@ -89,6 +90,12 @@ DEFINE_MODULE(MODULE_NAME) {
     module.def(name, function, nb::call_guard<nb::gil_scoped_release>());
   };
   module.attr("LANES") = LANES;
+
+  // By default, each step's tensors go back to the system, which then clears them for the next.
+  define("keep_freed_memory", [] {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+  });
 
   define("product", [](const Array& a, const Array& b, const Optional& bias, float beta, bool int16,
                        const Array& out) {

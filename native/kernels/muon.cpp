@@ -22,17 +22,22 @@ void scale(Matrix m, float factor) {
 }
 
 void orthogonalise(Matrix x, const Muon& muon) {
-  thread_local Scratch scratch;
+  thread_local Scratch scratch, copies;
   const bool tall = x.rows > x.columns, int16 = muon.int16;
   const Matrix wide = tall ? x.transposed() : x, gram = scratch.matrix(wide.rows, wide.rows);
+  auto copy = [](Matrix m) {
+    const Matrix same = copies.matrix(m.rows, m.columns);
+    std::copy_n(m.data, m.rows * m.columns, same.data);
+    return same;
+  };
   scale(x, 1 / (length(x) + 1e-30f));  // or the Gram matrix's squares could underflow
   for (size_t step = 0; step < muon.quintics.size(); step++) {
     const auto [a, b, c] = muon.quintics[step];
     product(wide, wide.transposed(), gram, {.int16 = int16, .symmetric = true});
     // The first step also divides x by a bound on its largest singular value.
     const float s = step ? 1 : 1 / (std::sqrt(length(gram)) + 1e-6f), s2 = s * s;
-    product(gram, gram, gram, {.int16 = int16, .alpha = c * s2 * s2, .beta = b * s2, .symmetric = true});
-    product(tall ? x : gram, tall ? gram : x, x, {.int16 = int16, .alpha = s, .beta = a * s});
+    product(copy(gram), gram, gram, {.int16 = int16, .alpha = c * s2 * s2, .beta = b * s2, .symmetric = true});
+    product(tall ? copy(x) : gram, tall ? gram : x, x, {.int16 = int16, .alpha = s, .beta = a * s});
   }
 }
 

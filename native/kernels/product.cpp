@@ -7,6 +7,8 @@
 // For integers, each stretch of a line is scaled to a length (a Euclidean norm) of 32,767 and
 // rounded. So every element fits 16 bits and, by Cauchy–Schwarz, every dot product fits 32. The
 // error is about 0.03% of a typical result, which is a tenth of bfloat16's.
+#include <omp.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -15,9 +17,9 @@
 namespace {
 
 constexpr long TILE_ROWS = 3 * LANES / 4, TILE_COLUMNS = 2 * LANES;  // 3/4 of the registers
-constexpr long BLOCK_ROWS = 96, BLOCK_COLUMNS = 128;                 // a task, within the L2 cache
+constexpr long BLOCK_COLUMNS = 128;  // their panels stay in the L2 cache
 constexpr long WORDS = 256;     // of a line in one panel; a word is a float or two integers
-constexpr long PACK_LINES = 96;  // a task; it makes whole panels of both widths
+constexpr long BLOCK_LINES = 96;  // a task; it makes whole panels of both widths
 constexpr long PARALLEL_WORK = 1 << 19;  // below this many multiplications, one thread is faster
 
 // A panel is [words][WIDTH], followed by the scale of each line. Stores are of whole vectors, so
@@ -63,6 +65,7 @@ struct Panels {
           unrolled<HEIGHT>([&](int i) {
             Floats x = load(line[i] + k, from.columns - k);
             squares[i] += x * x;
+            __builtin_prefetch(line[i] + k + HEIGHT * from.row_step, 0, 2);
           });
         transpose(squares);
         for (Floats part : squares) factor += part;
@@ -89,13 +92,14 @@ struct Panels {
     auto read = [&](long k, long v) {
       return k < from.rows ? load(from[k] + v * STEP, from.columns - v * STEP) : Floats{};
     };
-    Floats factors[PACK_LINES / STEP] = {};
+    Floats factors[BLOCK_LINES / STEP] = {};
     if constexpr (INT16) {
       for (long k = 0; k < from.rows; k += 4)
         for (long v = 0; v < vectors; v++) {
           Floats squares = factors[v];
           unrolled<4>([&](int i) {
             Floats x = read(k + i, v);
+            __builtin_prefetch(from[k + i + 16] + v * STEP, 0, 2);
             squares += x * x;
           });
           factors[v] = squares;
@@ -110,21 +114,13 @@ struct Panels {
         });
   }
 
-  void pack() const {
-    const long blocks = ceil_div(lines.rows, PACK_LINES);
-#pragma omp for schedule(static) nowait
-    for (long task = 0; task < blocks * stretches; task++) {
-      const long first = task / stretches * PACK_LINES, stretch = task % stretches;
-      const long height = std::min(PACK_LINES, lines.rows - first);
-      const Matrix block = lines.part(first, height, stretch * DEPTH, depth(stretch));
-      if (lines.column_step != 1) {
-        pack_across(block.transposed(), panel(first, stretch));
-        continue;
-      }
-      for (long i = 0; i < height; i += WIDTH)
-        pack_along(block.part(i, std::min(WIDTH, height - i), 0, block.columns),
-                   panel(first + i, stretch));
-    }
+  // Up to BLOCK_LINES lines, from `first` on.
+  void pack(long first, long stretch) const {
+    const long height = std::min(BLOCK_LINES, lines.rows - first);
+    const Matrix block = lines.part(first, height, stretch * DEPTH, depth(stretch));
+    if (lines.column_step != 1) return pack_across(block.transposed(), panel(first, stretch));
+    for (long i = 0; i < height; i += WIDTH)
+      pack_along(block.part(i, std::min(WIDTH, height - i), 0, block.columns), panel(first + i, stretch));
   }
 };
 
@@ -182,36 +178,51 @@ void mirror(Matrix c) {
   }
 }
 
+// A block of rows by one stretch of the depth. Its panels never leave this thread's cache.
+template <bool INT16>
+void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long stretch, long top, Matrix c,
+                    const ProductOptions& options) {
+  thread_local Scratch scratch;
+  Panels<TILE_ROWS, INT16> left{a.part(0, a.rows, stretch * right.DEPTH, right.depth(stretch))};
+  left.data = scratch.floats(left.floats());
+  left.pack(0, 0);
+  for (long first = 0; first < c.columns; first += BLOCK_COLUMNS)
+    for (long row = 0; row < c.rows; row += TILE_ROWS) {
+      const long height = std::min(TILE_ROWS, c.rows - row);
+      const long end = std::min(first + BLOCK_COLUMNS, options.symmetric ? top + row + height : c.columns);
+      for (long column = first; column < end; column += TILE_COLUMNS) {
+        const Matrix tile = c.part(row, height, column, std::min(TILE_COLUMNS, c.columns - column));
+        const bool whole = tile.rows * tile.columns == TILE_ROWS * TILE_COLUMNS;
+        const auto multiply = whole ? multiply_tile<INT16, true> : multiply_tile<INT16, false>;
+        const float *x = left.panel(row, 0), *y = right.panel(column, stretch);
+        const float* bias = options.bias && !stretch ? options.bias + column : nullptr;
+        multiply({x, x + left.scales_at}, {y, y + right.scales_at}, left.words(0), tile, options.alpha,
+                 stretch ? 1 : options.beta, bias);
+      }
+    }
+}
+
 template <bool INT16>
 void multiply(Matrix a, Matrix b, Matrix c, const ProductOptions& options) {
   thread_local Scratch scratch;
-  Panels<TILE_ROWS, INT16> left{a};
   Panels<TILE_COLUMNS, INT16> right{b.transposed()};
-  left.data = scratch.floats(left.floats() + right.floats());
-  right.data = left.data + left.floats();
-  const long down = ceil_div(c.rows, BLOCK_ROWS), across = ceil_div(c.columns, BLOCK_COLUMNS);
-
+  right.data = scratch.floats(right.floats());
 #pragma omp parallel if (c.rows * c.columns * a.columns >= PARALLEL_WORK)
   {
-    left.pack();
-    right.pack();
-#pragma omp barrier
+    const long blocks = ceil_div(c.columns, BLOCK_LINES);
 #pragma omp for schedule(dynamic)
-    for (long task = 0; task < down * across; task++) {
-      const long top = task / across * BLOCK_ROWS, first = task % across * BLOCK_COLUMNS;
-      for (long stretch = 0; stretch < left.stretches; stretch++)
-        for (long row = top; row < std::min(top + BLOCK_ROWS, c.rows); row += TILE_ROWS) {
-          const long height = std::min(TILE_ROWS, c.rows - row);
-          const long end = std::min(first + BLOCK_COLUMNS, options.symmetric ? row + height : c.columns);
-          for (long column = first; column < end; column += TILE_COLUMNS) {
-            const float *x = left.panel(row, stretch), *y = right.panel(column, stretch);
-            const Matrix tile = c.part(row, height, column, std::min(TILE_COLUMNS, c.columns - column));
-            const bool whole = tile.rows * tile.columns == TILE_ROWS * TILE_COLUMNS;
-            (whole ? multiply_tile<INT16, true> : multiply_tile<INT16, false>)({x, x + left.scales_at}, {y, y + right.scales_at}, left.words(stretch), tile,
-                                 options.alpha, stretch ? 1 : options.beta,
-                                 options.bias && !stretch ? options.bias + column : nullptr);
-          }
-        }
+    for (long task = 0; task < blocks * right.stretches; task++)
+      right.pack(task % blocks * BLOCK_LINES, task / blocks);
+
+    // Blocks are as even as can be, and as many as a multiple of the threads.
+    const long tiles = ceil_div(c.rows, TILE_ROWS);
+    const long tasks = std::min(tiles, round_up(ceil_div(c.rows, BLOCK_LINES), omp_get_num_threads()));
+#pragma omp for schedule(dynamic)
+    for (long task = 0; task < tasks; task++) {
+      const long top = tiles * task / tasks * TILE_ROWS;
+      const long height = std::min(tiles * (task + 1) / tasks * TILE_ROWS, c.rows) - top;
+      for (long stretch = 0; stretch < right.stretches; stretch++)
+        multiply_block(a.part(top, height, 0, a.columns), right, stretch, top, c.part(top, height, 0, c.columns), options);
     }
     if (options.symmetric) mirror(c);
   }

@@ -3,6 +3,7 @@
 The last line of each is the plain function, and the lines before it compute the same.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
@@ -22,7 +23,7 @@ def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if native.covers(x):
-        return native.Linear.apply(x, weight, bias)
+        return native.Linear.apply(x, weight, bias)[0]
     return F.linear(x, weight, bias)
 
 
@@ -34,6 +35,16 @@ class Linear(nn.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)
+
+
+def project(x: Tensor, *layers: Linear) -> Sequence[Tensor]:
+    if native.covers(x):
+        return native.Linear.apply(x, *(p for layer in layers for p in (layer.weight, layer.bias)))
+    if not x.is_cpu and layers[0].training:  # one wide product keeps a GPU busier
+        weight = torch.cat([layer.weight for layer in layers])
+        bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
+        return F.linear(x, weight, bias).split([layer.out_features for layer in layers], dim=1)
+    return [layer(x) for layer in layers]
 
 
 class LayerNorm(nn.LayerNorm):

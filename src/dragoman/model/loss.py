@@ -68,8 +68,8 @@ class _FusedLoss(torch.autograd.Function):
     def forward(
         ctx: Any, y: Tensor, embedding: Tensor, labels: Tensor, smoothing: float, kernel: Kernel
     ) -> Tensor:
-        loss = torch.zeros((), device=y.device)
-        y_grad, embedding_grad = torch.empty_like(y), torch.zeros_like(embedding)
+        loss, y_grad, embedding_grad = y.new_zeros((), dtype=embedding.dtype), torch.empty_like(y), None
+        exact = embedding.dtype
         if not y.is_meta and torch.is_autocast_enabled(y.device.type):
             dtype = torch.get_autocast_dtype(y.device.type)
             y, embedding = y.to(dtype), embedding.to(dtype)
@@ -77,14 +77,15 @@ class _FusedLoss(torch.autograd.Function):
             part, grad = kernel(product(y[chunk], embedding.T), labels[chunk], smoothing)
             loss += part
             y_grad[chunk] = product(grad, embedding)
-            product(grad.T, y[chunk], total=embedding_grad)
-        ctx.save_for_backward(y_grad, embedding_grad)
+            embedding_grad = product(grad.T, y[chunk], total=embedding_grad).to(exact)
+        ctx.grads = y_grad, embedding_grad
         return loss
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
-        y_grad, embedding_grad = ctx.saved_tensors
-        return y_grad * grad, embedding_grad * grad, None, None, None
+        y_grad, embedding_grad = ctx.grads
+        del ctx.grads  # so that autograd may keep them, and need not copy them
+        return y_grad.mul_(grad), embedding_grad.mul_(grad), None, None, None
 
 
 def label_log_probs(y: Tensor, embedding: Tensor, labels: Tensor) -> Tensor:

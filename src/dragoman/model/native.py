@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import Function
 
 from dragoman.errors import DragomanError
 
@@ -59,18 +60,19 @@ def covers(x: Tensor) -> bool:
 
 
 def _array(x: Tensor | None) -> Any:
-    """The tensor's own memory."""
-    return None if x is None else x.numpy(force=True)
+    """The tensor's own memory. Gradients must be off, as they are within a `Function`."""
+    return None if x is None else x.numpy()
 
 
 def _arrays(tensors: Sequence[Tensor]) -> list[Any]:
-    return [x.numpy(force=True) for x in tensors]
+    return [x.numpy() for x in tensors]
 
 
 def _seed(rate: float) -> int:
     return int(torch.randint(1 << 32, ())) if rate else 0
 
 
+@torch.no_grad()
 def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
     """`a @ b`, added to `total` in place if there is one. It has no gradient."""
     out = a.new_empty(a.shape[0], b.shape[1]) if total is None else total
@@ -78,24 +80,32 @@ def product(a: Tensor, b: Tensor, total: Tensor | None = None) -> Tensor:
     return out
 
 
-class Linear(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(x := x.contiguous(), weight)
-        ctx.int16, y = int16.get(), x.new_empty(x.shape[0], weight.shape[0])
-        kernels.product(_array(x), _array(weight).T, _array(bias), 0, ctx.int16, y.numpy())
-        return y
+class Linear(Function):
+    """Several projections of one input. `parameters` is a weight and a bias for each."""
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        x, weight = ctx.saved_tensors
-        d_x, d_weight, g = torch.empty_like(x), torch.empty_like(weight), _array(grad.contiguous())
-        kernels.product(g, _array(weight), None, 0, ctx.int16, d_x.numpy())
-        kernels.product(g.T, _array(x), None, 0, ctx.int16, d_weight.numpy())
-        return d_x, d_weight, grad.sum(0) if ctx.needs_input_grad[2] else None
+    def forward(ctx: Any, x: Tensor, *parameters: Any) -> tuple[Tensor, ...]:
+        ctx.save_for_backward(x, *parameters[::2])
+        ctx.int16, rows, outputs = int16.get(), x.contiguous().numpy(), []
+        for weight, bias in zip(parameters[::2], parameters[1::2], strict=True):
+            outputs.append(y := x.new_empty(len(rows), weight.shape[0]))
+            kernels.product(rows, weight.numpy().T, _array(bias), 0, ctx.int16, y.numpy())
+        return tuple(outputs)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        x, *weights = ctx.saved_tensors
+        d_x, d_parameters = x.new_empty(x.shape), list[Tensor | None]()
+        rows, total = x.contiguous().numpy(), d_x.numpy()
+        for number, (weight, grad) in enumerate(zip(weights, grads, strict=True)):
+            g, d_weight = grad.contiguous().numpy(), torch.empty_like(weight)
+            kernels.product(g, weight.numpy(), None, min(number, 1), ctx.int16, total)
+            kernels.product(g.T, rows, None, 0, ctx.int16, d_weight.numpy())
+            d_parameters += d_weight, grad.sum(0) if ctx.needs_input_grad[2 + 2 * number] else None
+        return d_x, *d_parameters
 
 
-class Attention(torch.autograd.Function):
+class Attention(Function):
     """`shape` is the sentences' starts in query and key, the heads, and whether it is causal."""
 
     @staticmethod
@@ -117,7 +127,7 @@ class Attention(torch.autograd.Function):
         return *grads, None, None
 
 
-class DropAndAdd(torch.autograd.Function):
+class DropAndAdd(Function):
     @staticmethod
     def forward(ctx: Any, y: Tensor, x: Tensor | None, rate: float) -> Tensor:
         ctx.dropout, out = (rate, _seed(rate)), y.new_empty(y.shape)
@@ -131,7 +141,7 @@ class DropAndAdd(torch.autograd.Function):
         return d_y, grad if ctx.needs_input_grad[1] else None, None
 
 
-class ReluAndDrop(torch.autograd.Function):
+class ReluAndDrop(Function):
     """In place."""
 
     @staticmethod
@@ -150,7 +160,7 @@ class ReluAndDrop(torch.autograd.Function):
         return d_x, None
 
 
-class Norm(torch.autograd.Function):
+class Norm(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, epsilon: float) -> Tensor:
         ctx.save_for_backward(x, weight)

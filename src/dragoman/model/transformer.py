@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.cache import Cache
-from dragoman.model.kernels import Dropout, LayerNorm, Linear, fused_attention, linear
+from dragoman.model.kernels import Dropout, LayerNorm, Linear, fused_attention, linear, project
 from dragoman.model.layout import Layout, Memory, Packed, PackedMemory
 
 
@@ -50,11 +50,16 @@ class MultiHeadAttention(nn.Module):
         self.w_o = Linear(config.heads * config.d_v, config.d_model, config.bias)
         self.dropout = Dropout(config.attention_dropout)
 
-    def memorise(self, x: Tensor, layout: Layout, causal: bool = False) -> PackedMemory:
-        return PackedMemory(self.w_k(x), self.w_v(x), layout, self.heads, causal)
+    def memorise(self, x: Tensor, layout: Layout) -> PackedMemory:
+        key, value = project(x, self.w_k, self.w_v)
+        return PackedMemory(key, value, layout, self.heads, causal=False)
 
-    def forward(self, x: Tensor, layout: Layout, memory: Memory | PackedMemory) -> Tensor:
-        query = self.w_q(x)
+    def to_itself(self, x: Tensor, layout: Layout, causal: bool) -> tuple[Tensor, PackedMemory]:
+        """In self-attention, the queries come from the same tokens as the keys and values."""
+        query, key, value = project(x, self.w_q, self.w_k, self.w_v)
+        return query, PackedMemory(key, value, layout, self.heads, causal)
+
+    def forward(self, query: Tensor, layout: Layout, memory: Memory | PackedMemory) -> Tensor:
         heads = fused_attention(query, layout, memory, self.dropout.rate)
         if heads is None:
             heads = attend(query, layout, memory.padded(), self.dropout)
@@ -100,7 +105,8 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         def look_around(x: Tensor) -> Tensor:
-            return self.self_attention(x, layout, self.self_attention.memorise(x, layout))
+            query, memory = self.self_attention.to_itself(x, layout, causal=False)
+            return self.self_attention(query, layout, memory)
 
         x = self.residuals[0](x, look_around)
         return self.residuals[1](x, self.feed_forward)
@@ -121,13 +127,16 @@ class DecoderLayer(nn.Module):
         self, y: Tensor, layout: Layout, source: Memory | PackedMemory, cache: Cache | None
     ) -> Tensor:
         def look_back(y: Tensor) -> Tensor:
-            memory = self.self_attention.memorise(y, layout, causal=True)
+            query, memory = self.self_attention.to_itself(y, layout, causal=True)
             if cache:
-                return self.self_attention(y, cache.layout, cache.extend(self.index, memory))
-            return self.self_attention(y, layout, memory)
+                return self.self_attention(query, cache.layout, cache.extend(self.index, memory))
+            return self.self_attention(query, layout, memory)
+
+        def look_at_source(y: Tensor) -> Tensor:
+            return self.cross_attention(self.cross_attention.w_q(y), layout, source)
 
         y = self.residuals[0](y, look_back)
-        y = self.residuals[1](y, partial(self.cross_attention, layout=layout, memory=source))
+        y = self.residuals[1](y, look_at_source)
         return self.residuals[2](y, self.feed_forward)
 
 
@@ -161,7 +170,7 @@ class Transformer(nn.Module):
 
     def embed(self, ids: Tensor, positions: Tensor, longest: int) -> Tensor:
         d_model = self.config.d_model
-        x = nn.functional.embedding(ids, self.embedding) * math.sqrt(d_model)
+        x = nn.functional.embedding(ids, self.embedding, sparse=ids.is_cpu) * math.sqrt(d_model)
         encodings = sinusoids(torch.arange(longest, device=ids.device), d_model)
         return self.dropout(x + encodings.index_select(0, positions))
 

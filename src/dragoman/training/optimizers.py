@@ -55,7 +55,7 @@ class Muon:
         """It overwrites the gradients."""
         matrices = list(zip(weights, grads, self.moments["momentum"], strict=True))
         if native.kernels and weights[0].is_cpu and self.dtype in (torch.int16, torch.float32):
-            arrays = [[x.numpy(force=True) for x in triple] for triple in matrices]
+            arrays = [[x.numpy() for x in triple] for triple in matrices]
             int16 = self.dtype == torch.int16
             native.kernels.muon_step(arrays, rate, self.weight_decay, MOMENTUM, _QUINTICS, int16)
             return

@@ -12,6 +12,7 @@ from dragoman.config import TrainingConfig
 from dragoman.data.batches import Batch
 from dragoman.engines.pytorch import teacher_forced
 from dragoman.errors import DragomanError, warn
+from dragoman.model import native
 from dragoman.model.hardware import autocast
 from dragoman.model.loss import Kernel, fused_loss, loss_and_gradient
 from dragoman.model.transformer import Transformer
@@ -64,6 +65,8 @@ class Gradients:
     ):
         self.model, self.ranks, self.clip_norm = model, ranks, config.clip_norm
         self.weights = list(model.parameters())
+        if model.embedding.is_cpu and native.kernels:
+            native.kernels.keep_freed_memory()
         self.objective: nn.Module = Objective(model, config, dtype)
         if ranks > 1:
             self.objective = DistributedDataParallel(self.objective, gradient_as_bucket_view=True)
