@@ -3,6 +3,7 @@
 import math
 import random
 import warnings
+from functools import partial
 
 import pytest
 import torch
@@ -103,6 +104,17 @@ def test_compiled_layers_agree_and_are_not_compiled_again_for_each_shape(monkeyp
         grads = torch.cat([weight.grad.flatten() for weight in model.parameters()])
         assert_close((float(loss), grads), gradients(plain, batch), rtol=1e-4, atol=1e-5)
     assert 3 <= counter.frame_count <= 6  # an encoder layer, a decoder layer and the loss
+    torch.compiler.reset()
+
+
+def test_a_compiler_that_fails_is_one_line(monkeypatch, batch):
+    def no_compiler(*_):
+        raise OSError("no C compiler was found")
+
+    monkeypatch.setattr(native, "kernels", None)
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=no_compiler))
+    with pytest.raises(DragomanError, match=r"no C compiler.*compile = false"):
+        gradients(random_model(), batch, compile=True)
     torch.compiler.reset()
 
 

@@ -176,7 +176,10 @@ def test_loss(smoothing, vocabulary):
 @pytest.mark.parametrize("scale", [1e-8, 1.0, 0.0])
 def test_muon(monkeypatch, dtype, tolerance, scale):
     def change():
-        model = random_model(**WIDE | {"d_model": 270, "d_ff": 600, "d_k": 53, "encoder_layers": 1, "decoder_layers": 1})
+        model = random_model(
+            **WIDE
+            | {"d_model": 270, "d_ff": 600, "d_k": 53, "encoder_layers": 1, "decoder_layers": 1}
+        )
         before = torch.nn.utils.parameters_to_vector(model.parameters())
         optimizer = Optimizer(model, TrainingConfig("muon", adam_rate=0, weight_decay=0.1), dtype)
         for _ in range(2):

@@ -100,6 +100,20 @@ def test_a_config_saved_by_notepad_is_read(tmp_path):
     assert read_settings(tmp_path / "c.toml") == read_settings({"epochs": 2, "model": {"heads": 2}})
 
 
+def test_only_a_long_run_on_a_gpu_is_compiled():
+    assert plan(preset="base", device=GPU).training.compile
+    assert not plan(preset="base").training.compile
+    assert not plan(preset="base", device=GPU, steps=100).training.compile
+    assert not plan(
+        preset="base", device=GPU, config={"training": {"compile": False}}
+    ).training.compile
+
+
+def test_the_english_french_recipe_has_the_papers_changes():
+    model = plan(config=ROOT / "recipes/wmt14-en-fr-big.toml").model
+    assert (model.d_model, model.vocab_size, model.dropout) == (1024, 32_000, 0.1)
+
+
 def test_every_recipe_gives_a_plan():
     recipes = list((ROOT / "recipes").glob("*.toml"))
     assert recipes

@@ -74,7 +74,9 @@ struct Head {
     const Matrix w = multiply_transposed(query, key, scratch);
     for (long i = 0; i < w.rows; i++) {
       const int visible = all.causal ? std::min(i + 1, key.rows) : key.rows;
-      auto score = [&](int j) { return LANE + j < visible ? load(w[i] + j) * scale : splat(-1e30f); };
+      auto score = [&](int j) {
+        return LANE + j < visible ? load(w[i] + j) * scale : splat(-1e30f);
+      };
       Floats highest = score(0), total{};
       for (int j = LANES; j < visible; j += LANES) highest = max(highest, score(j));
       const float top = max(highest);
@@ -91,7 +93,8 @@ struct Head {
 
   void drop(Matrix w) const {
     if (dropout.rate == 0) return;
-    for (long n = 0; n < w.rows * w.columns; n += LANES) store(w.data + n, dropout(load(w.data + n), n));
+    for (long n = 0; n < w.rows * w.columns; n += LANES)
+      store(w.data + n, dropout(load(w.data + n), n));
   }
 };
 
@@ -110,12 +113,14 @@ void attend(const Attention& a, Matrix out) {
   }
 }
 
-void attend_backward(const Attention& a, Matrix grad, Matrix d_query, Matrix d_key, Matrix d_value) {
+void attend_backward(const Attention& a, Matrix grad, Matrix d_query, Matrix d_key,
+                     Matrix d_value) {
 #pragma omp parallel for schedule(dynamic, a.heads)
   for (long task = 0; task < tasks(a); task++) {
     thread_local Scratch scratch;
     const Head h{a, task};
-    for (Matrix m : {h.key, h.query, h.value, h.of_queries(grad), h.of_keys(d_value), h.of_queries(d_query), h.of_keys(d_key)})
+    for (Matrix m : {h.key, h.query, h.value, h.of_queries(grad), h.of_keys(d_value),
+                     h.of_queries(d_query), h.of_keys(d_key)})
       h.prefetch(m);
     const Matrix w = h.weights(), d = multiply_transposed(h.of_queries(grad), h.value, scratch);
     h.drop(d);

@@ -37,7 +37,9 @@ class Scratch {
     }
     return data.get();
   }
-  Matrix matrix(long rows, long columns) { return {floats(rows * columns), rows, columns, columns}; }
+  Matrix matrix(long rows, long columns) {
+    return {floats(rows * columns), rows, columns, columns};
+  }
 };
 
 // product.cpp: c = alpha·ab + beta·c + bias. `c` may be `b`, but not `a`.

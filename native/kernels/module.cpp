@@ -51,7 +51,9 @@ Matrix shaped(Matrix m, long rows, long columns) {
   return m;
 }
 
-Matrix like(const Array& array, Matrix other) { return shaped(dense(array), other.rows, other.columns); }
+Matrix like(const Array& array, Matrix other) {
+  return shaped(dense(array), other.rows, other.columns);
+}
 
 template <class T>
 std::span<T> vector(const Array& array, long size) {
@@ -61,24 +63,28 @@ std::span<T> vector(const Array& array, long size) {
   return {static_cast<T*>(array.data()), size_t(size)};
 }
 
-float* floats(const Optional& array, long size) { return array ? vector<float>(*array, size).data() : nullptr; }
+float* floats(const Optional& array, long size) {
+  return array ? vector<float>(*array, size).data() : nullptr;
+}
 
 std::span<const int64_t> starts(const Array& array, long size, long rows) {
   const auto all = vector<int64_t>(array, size);
   const bool rising = std::ranges::adjacent_find(all, std::greater_equal()) == all.end();
-  require(size > 1 && all.front() == 0 && all.back() == rows && rising, "sentences must cover the rows");
+  require(size > 1 && all.front() == 0 && all.back() == rows && rising,
+          "sentences must cover the rows");
   return all;
 }
 
-Attention attention(const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds, long heads,
-                    bool causal, Dropout dropout) {
+Attention attention(const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds,
+                    long heads, bool causal, Dropout dropout) {
   const Matrix query = spaced(inputs[0]), key = spaced(inputs[1]), value = spaced(inputs[2]);
   shaped(key, value.rows, query.columns);
   require(heads > 0 && key.columns % (heads * LANES) == 0 && value.columns % (heads * LANES) == 0,
           "a head must be whole vectors wide");
   const long size = bounds[0].size();
-  return {query, key, value, starts(bounds[0], size, query.rows), starts(bounds[1], size, key.rows),
-          heads, causal, dropout};
+  return {
+      query, key,    value,  starts(bounds[0], size, query.rows), starts(bounds[1], size, key.rows),
+      heads, causal, dropout};
 }
 
 }  // namespace
@@ -104,33 +110,38 @@ DEFINE_MODULE(MODULE_NAME) {
             {.int16 = int16, .beta = beta, .bias = floats(bias, c.columns)});
   });
 
-  define("attend", [](const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds, long heads,
-                      bool causal, float rate, uint32_t seed, const Array& out) {
+  define("attend", [](const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds,
+                      long heads, bool causal, float rate, uint32_t seed, const Array& out) {
     const Attention a = attention(inputs, bounds, heads, causal, {rate, seed});
     attend(a, shaped(dense(out), a.query.rows, a.value.columns));
   });
 
-  define("attend_backward", [](const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds,
-                               long heads, bool causal, float rate, uint32_t seed, const Array& grad,
-                               const std::array<Array, 3>& out) {
-    const Attention a = attention(inputs, bounds, heads, causal, {rate, seed});
-    attend_backward(a, shaped(dense(grad), a.query.rows, a.value.columns), like(out[0], a.query),
-                    like(out[1], a.key), like(out[2], a.value));
-  });
+  define("attend_backward",
+         [](const std::array<Array, 3>& inputs, const std::array<Array, 2>& bounds, long heads,
+            bool causal, float rate, uint32_t seed, const Array& grad,
+            const std::array<Array, 3>& out) {
+           const Attention a = attention(inputs, bounds, heads, causal, {rate, seed});
+           attend_backward(a, shaped(dense(grad), a.query.rows, a.value.columns),
+                           like(out[0], a.query), like(out[1], a.key), like(out[2], a.value));
+         });
 
-  define("drop_and_add", [](const Array& y, const Optional& x, float rate, uint32_t seed, const Array& out) {
-    const Matrix m = dense(out);
-    drop_and_add(like(y, m), x ? like(*x, m).data : nullptr, {rate, seed}, m);
-  });
+  define("drop_and_add",
+         [](const Array& y, const Optional& x, float rate, uint32_t seed, const Array& out) {
+           const Matrix m = dense(out);
+           drop_and_add(like(y, m), x ? like(*x, m).data : nullptr, {rate, seed}, m);
+         });
 
-  define("relu_and_drop", [](const Array& x, float rate, uint32_t seed) { relu_and_drop(dense(x), {rate, seed}); });
+  define("relu_and_drop",
+         [](const Array& x, float rate, uint32_t seed) { relu_and_drop(dense(x), {rate, seed}); });
 
-  define("relu_and_drop_backward", [](const Array& grad, const Array& result, float rate, const Array& out) {
-    const Matrix m = dense(out);
-    relu_and_drop_backward(like(grad, m), like(result, m), rate, m);
-  });
+  define("relu_and_drop_backward",
+         [](const Array& grad, const Array& result, float rate, const Array& out) {
+           const Matrix m = dense(out);
+           relu_and_drop_backward(like(grad, m), like(result, m), rate, m);
+         });
 
-  define("norm", [](const Array& x, const Array& weight, const Optional& bias, float epsilon, const Array& out) {
+  define("norm", [](const Array& x, const Array& weight, const Optional& bias, float epsilon,
+                    const Array& out) {
     const Matrix m = dense(x);
     norm(m, floats(weight, m.columns), floats(bias, m.columns), epsilon, like(out, m));
   });
@@ -142,21 +153,23 @@ DEFINE_MODULE(MODULE_NAME) {
                   floats(out[1], m.columns), floats(out[2], m.columns));
   });
 
-  define("smoothed_loss", [](const Array& logits, const Array& labels, float smoothing, const Array& out) {
-    const Matrix m = dense(logits);
-    const auto ids = vector<int64_t>(labels, m.rows);
-    require(std::ranges::all_of(ids, [&](long id) { return 0 <= id && id < m.columns; }),
-            "a label is outside the vocabulary");
-    smoothed_loss(m, ids.data(), smoothing, floats(out, m.rows));
-  });
+  define("smoothed_loss",
+         [](const Array& logits, const Array& labels, float smoothing, const Array& out) {
+           const Matrix m = dense(logits);
+           const auto ids = vector<int64_t>(labels, m.rows);
+           require(std::ranges::all_of(ids, [&](long id) { return 0 <= id && id < m.columns; }),
+                   "a label is outside the vocabulary");
+           smoothed_loss(m, ids.data(), smoothing, floats(out, m.rows));
+         });
 
-  define("muon_step", [](const std::vector<std::array<Array, 3>>& arrays, float rate, float weight_decay,
-                         float momentum, const std::vector<std::array<float, 3>>& quintics, bool int16) {
-    std::vector<std::array<Matrix, 3>> matrices;
-    for (const auto& [weight, grad, moment] : arrays) {
-      const Matrix m = dense(weight);
-      matrices.push_back({m, like(grad, m), like(moment, m)});
-    }
-    muon_step({rate, weight_decay, momentum, quintics, int16}, matrices);
-  });
+  define("muon_step",
+         [](const std::vector<std::array<Array, 3>>& arrays, float rate, float weight_decay,
+            float momentum, const std::vector<std::array<float, 3>>& quintics, bool int16) {
+           std::vector<std::array<Matrix, 3>> matrices;
+           for (const auto& [weight, grad, moment] : arrays) {
+             const Matrix m = dense(weight);
+             matrices.push_back({m, like(grad, m), like(moment, m)});
+           }
+           muon_step({rate, weight_decay, momentum, quintics, int16}, matrices);
+         });
 }

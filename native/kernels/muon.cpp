@@ -36,7 +36,8 @@ void orthogonalise(Matrix x, const Muon& muon) {
     product(wide, wide.transposed(), gram, {.int16 = int16, .symmetric = true});
     // The first step also divides x by a bound on its largest singular value.
     const float s = step ? 1 : 1 / (std::sqrt(length(gram)) + 1e-6f), s2 = s * s;
-    product(copy(gram), gram, gram, {.int16 = int16, .alpha = c * s2 * s2, .beta = b * s2, .symmetric = true});
+    product(copy(gram), gram, gram,
+            {.int16 = int16, .alpha = c * s2 * s2, .beta = b * s2, .symmetric = true});
     product(tall ? copy(x) : gram, tall ? gram : x, x, {.int16 = int16, .alpha = s, .beta = a * s});
   }
 }

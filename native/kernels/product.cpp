@@ -1,6 +1,6 @@
 // Matrix products, in float32 or in 16-bit integers, which a CPU multiplies up to twice as fast.
 //
-// The rows of `a` and the columns of `b` are both called lines. First they are copied into panels
+// The rows of `a` and the columns of `b` are both called lines. They are copied into panels
 // of a few lines, in the order in which they will be read. Then each tile of `c` is the product of
 // two panels, summed in registers.
 //
@@ -18,8 +18,8 @@ namespace {
 
 constexpr long TILE_ROWS = 3 * LANES / 4, TILE_COLUMNS = 2 * LANES;  // 3/4 of the registers
 constexpr long BLOCK_COLUMNS = 128;  // their panels stay in the L2 cache
-constexpr long WORDS = 256;     // of a line in one panel; a word is a float or two integers
-constexpr long BLOCK_LINES = 96;  // a task; it makes whole panels of both widths
+constexpr long WORDS = 256;          // of a line in one panel; a word is a float or two integers
+constexpr long BLOCK_LINES = 96;     // a task; it makes whole panels of both widths
 constexpr long PARALLEL_WORK = 1 << 19;  // below this many multiplications, one thread is faster
 
 // A panel is [words][WIDTH], followed by the scale of each line. Stores are of whole vectors, so
@@ -37,7 +37,9 @@ struct Panels {
   long depth(long stretch) const { return std::min(DEPTH, lines.columns - stretch * DEPTH); }
   long words(long stretch) const { return round_up(depth(stretch), GROUP) / PER_WORD; }
   long floats() const { return count * stretches * size; }
-  float* panel(long line, long stretch) const { return data + (stretch * count + line / WIDTH) * size; }
+  float* panel(long line, long stretch) const {
+    return data + (stretch * count + line / WIDTH) * size;
+  }
 
   static Floats word(Floats low, Floats high, Floats factor) {
     if constexpr (!INT16) return low;
@@ -52,7 +54,8 @@ struct Panels {
     return squares > 1e-18f ? 1 / length : Floats{};  // below that, the squares were subnormal
   }
 
-  // Each line is contiguous, so squares of words are transposed on the way.
+  // Each line is contiguous, so squares of words are transposed on the way. The CPU doesn't
+  // foresee reads that hop between lines, so here and below they are asked for ahead.
   [[gnu::flatten]] void pack_along(Matrix from, float* panel) const {
     for (long first = 0; first < WIDTH; first += LANES) {
       constexpr int HEIGHT = std::min<long>(WIDTH, LANES);
@@ -79,7 +82,8 @@ struct Panels {
           square[i] = word(load(line[i] + k, left), high, splat(factor[i]));
         });
         transpose(square);
-        unrolled<LANES>([&](int w) { store(panel + (k / PER_WORD + w) * WIDTH + first, square[w]); });
+        unrolled<LANES>(
+            [&](int w) { store(panel + (k / PER_WORD + w) * WIDTH + first, square[w]); });
       }
     }
   }
@@ -120,7 +124,8 @@ struct Panels {
     const Matrix block = lines.part(first, height, stretch * DEPTH, depth(stretch));
     if (lines.column_step != 1) return pack_across(block.transposed(), panel(first, stretch));
     for (long i = 0; i < height; i += WIDTH)
-      pack_along(block.part(i, std::min(WIDTH, height - i), 0, block.columns), panel(first + i, stretch));
+      pack_along(block.part(i, std::min(WIDTH, height - i), 0, block.columns),
+                 panel(first + i, stretch));
   }
 };
 
@@ -133,15 +138,17 @@ template <bool INT16, bool WHOLE>
                                                    float alpha, float beta, const float* bias) {
   const long rows = WHOLE ? TILE_ROWS : c.rows, columns = WHOLE ? TILE_COLUMNS : c.columns;
   for (long i = 0; i < rows; i++) __builtin_prefetch(c[i] + columns - 1, 1);
-  std::conditional_t<INT16, Ints, Floats> sums[TILE_ROWS][2];
-  unrolled<2 * TILE_ROWS>([&](int n) { sums[n / 2][n % 2] = decltype(+sums[0][0]){}; });
+  using Sum = std::conditional_t<INT16, Ints, Floats>;
+  Sum sums[TILE_ROWS][2];
+  unrolled<2 * TILE_ROWS>([&](int n) { sums[n / 2][n % 2] = Sum{}; });
   for (const float* end = a.words + words * TILE_ROWS; a.words < end;)
     unrolled<2>([&](int) {
       const Floats right[2] = {load(b.words), load(b.words + LANES)};
       unrolled<TILE_ROWS>([&](int i) {
         const Floats left = splat(a.words[i]);
         unrolled<2>([&](int j) {
-          if constexpr (INT16) sums[i][j] = add_pair_products(sums[i][j], Ints(left), Ints(right[j]));
+          if constexpr (INT16)
+            sums[i][j] = add_pair_products(sums[i][j], Ints(left), Ints(right[j]));
           else sums[i][j] += left * right[j];
         });
       });
@@ -178,10 +185,10 @@ void mirror(Matrix c) {
   }
 }
 
-// A block of rows by one stretch of the depth. Its panels never leave this thread's cache.
+// The rows from `top`, by one stretch of the depth. Their panels stay in this thread's cache.
 template <bool INT16>
-void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long stretch, long top, Matrix c,
-                    const ProductOptions& options) {
+void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long stretch, long top,
+                    Matrix c, const ProductOptions& options) {
   thread_local Scratch scratch;
   Panels<TILE_ROWS, INT16> left{a.part(0, a.rows, stretch * right.DEPTH, right.depth(stretch))};
   left.data = scratch.floats(left.floats());
@@ -189,15 +196,16 @@ void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long str
   for (long first = 0; first < c.columns; first += BLOCK_COLUMNS)
     for (long row = 0; row < c.rows; row += TILE_ROWS) {
       const long height = std::min(TILE_ROWS, c.rows - row);
-      const long end = std::min(first + BLOCK_COLUMNS, options.symmetric ? top + row + height : c.columns);
+      const long end =
+          std::min(first + BLOCK_COLUMNS, options.symmetric ? top + row + height : c.columns);
       for (long column = first; column < end; column += TILE_COLUMNS) {
         const Matrix tile = c.part(row, height, column, std::min(TILE_COLUMNS, c.columns - column));
         const bool whole = tile.rows * tile.columns == TILE_ROWS * TILE_COLUMNS;
         const auto multiply = whole ? multiply_tile<INT16, true> : multiply_tile<INT16, false>;
         const float *x = left.panel(row, 0), *y = right.panel(column, stretch);
         const float* bias = options.bias && !stretch ? options.bias + column : nullptr;
-        multiply({x, x + left.scales_at}, {y, y + right.scales_at}, left.words(0), tile, options.alpha,
-                 stretch ? 1 : options.beta, bias);
+        multiply({x, x + left.scales_at}, {y, y + right.scales_at}, left.words(0), tile,
+                 options.alpha, stretch ? 1 : options.beta, bias);
       }
     }
 }
@@ -216,13 +224,15 @@ void multiply(Matrix a, Matrix b, Matrix c, const ProductOptions& options) {
 
     // Blocks are as even as can be, and as many as a multiple of the threads.
     const long tiles = ceil_div(c.rows, TILE_ROWS);
-    const long tasks = std::min(tiles, round_up(ceil_div(c.rows, BLOCK_LINES), omp_get_num_threads()));
+    const long tasks =
+        std::min(tiles, round_up(ceil_div(c.rows, BLOCK_LINES), omp_get_num_threads()));
 #pragma omp for schedule(dynamic)
     for (long task = 0; task < tasks; task++) {
       const long top = tiles * task / tasks * TILE_ROWS;
       const long height = std::min(tiles * (task + 1) / tasks * TILE_ROWS, c.rows) - top;
       for (long stretch = 0; stretch < right.stretches; stretch++)
-        multiply_block(a.part(top, height, 0, a.columns), right, stretch, top, c.part(top, height, 0, c.columns), options);
+        multiply_block(a.part(top, height, 0, a.columns), right, stretch, top,
+                       c.part(top, height, 0, c.columns), options);
     }
     if (options.symmetric) mirror(c);
   }

@@ -124,7 +124,8 @@ void smoothed_loss(Matrix logits, const int64_t* labels, float smoothing, float*
     }
     const float total = sum(exp_sum), share = 1 / total;
     losses[i] = std::log(total) - other * sum(logit_sum) - extra * right;
-    for (long j = 0; j < size; j += LANES) store(row + j, load(row + j, size - j) * share - other, size - j);
+    for (long j = 0; j < size; j += LANES)
+      store(row + j, load(row + j, size - j) * share - other, size - j);
     row[labels[i]] -= extra;
   }
 }

@@ -32,7 +32,8 @@ inline Floats max(Floats a, Floats b) { return a > b ? a : b; }
 
 // Only `count` floats are left at the address. Lanes past them are neither read nor written.
 inline Floats load(const float* from, long count = LANES, float fill = 0) {
-  if (count >= LANES) [[likely]] return *reinterpret_cast<const UnalignedFloats*>(from);
+  if (count >= LANES) [[likely]]
+    return *reinterpret_cast<const UnalignedFloats*>(from);
   Floats v = splat(fill);
 #if LANES == 8
   const Ints used = LANE < int(count);
@@ -65,8 +66,12 @@ inline float reduce(Floats v, F combine) {
   else return reduce<STEP / 2>(combine(v, __builtin_shuffle(v, LANE ^ STEP)), combine);
 }
 
-inline float sum(Floats v) { return reduce(v, [](Floats a, Floats b) { return a + b; }); }
-inline float max(Floats v) { return reduce(v, [](Floats a, Floats b) { return max(a, b); }); }
+inline float sum(Floats v) {
+  return reduce(v, [](Floats a, Floats b) { return a + b; });
+}
+inline float max(Floats v) {
+  return reduce(v, [](Floats a, Floats b) { return max(a, b); });
+}
 
 // Swaps ever smaller blocks across the diagonal.
 template <int STEP = LANES / 2>

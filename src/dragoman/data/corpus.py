@@ -157,13 +157,13 @@ class _Aligned:
         """Blank lines at the end don't count, so a blank row waits until text follows it."""
         source_lines = target_lines = done = 0
         sides = (read_lines(path, self.encoding) for path in (source_path, target_path))
-        for line, pair in enumerate(zip_longest(*sides, fillvalue=""), start=1):
-            source_lines = line if pair[0].strip() else source_lines
-            target_lines = line if pair[1].strip() else target_lines
+        for line, (source, target) in enumerate(zip_longest(*sides, fillvalue=""), start=1):
+            source_lines = line if source.strip() else source_lines
+            target_lines = line if target.strip() else target_lines
             if line in (source_lines, target_lines):
                 if line > done + 1:
                     yield from repeat(("", ""), line - done - 1)
-                yield pair
+                yield source, target
                 done = line
         if source_lines != target_lines:
             raise DragomanError(

@@ -58,7 +58,7 @@ class Filters:
         if most:
             balance = self.usual_ratio**0.5
             ratios = (lengths[:, 1] / balance + SLACK) / (lengths[:, 0] * balance + SLACK)
-            for index in np.flatnonzero(keep & (np.maximum(ratios, 1 / ratios) > most)):
+            for index in np.flatnonzero(keep & (np.maximum(ratios, 1 / ratios) > most)).tolist():
                 if not any(map(_TREE.fullmatch, pairs[index])):
                     keep[index] = False
                     self.skipped[f"of unlike lengths (max_ratio {most:g})"] += 1

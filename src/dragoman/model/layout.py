@@ -54,7 +54,7 @@ class Layout:
 
     def split_heads(self, x: Tensor, heads: int) -> Tensor:
         """[tokens, heads · d] → [sentences, heads, longest, d]"""
-        return self.pad(x).unflatten(-1, (heads, -1)).transpose(1, 2)
+        return torch.unflatten(self.pad(x), -1, (heads, -1)).transpose(1, 2)
 
     def join_heads(self, x: Tensor) -> Tensor:
         """[sentences, heads, longest, d] → [tokens, heads · d]"""

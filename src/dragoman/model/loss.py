@@ -68,8 +68,8 @@ class _FusedLoss(torch.autograd.Function):
     def forward(
         ctx: Any, y: Tensor, embedding: Tensor, labels: Tensor, smoothing: float, kernel: Kernel
     ) -> Tensor:
-        loss, y_grad, embedding_grad = y.new_zeros((), dtype=embedding.dtype), torch.empty_like(y), None
-        exact = embedding.dtype
+        exact, loss = embedding.dtype, embedding.new_zeros(())
+        y_grad, embedding_grad = torch.empty_like(y), None
         if not y.is_meta and torch.is_autocast_enabled(y.device.type):
             dtype = torch.get_autocast_dtype(y.device.type)
             y, embedding = y.to(dtype), embedding.to(dtype)

@@ -162,11 +162,19 @@ class Transformer(nn.Module):
 
     @torch.no_grad()
     def _shrink(self) -> None:
-        """Sub-layers start by adding nothing, and there is less noise to unlearn."""
+        """Sub-layers start by adding nothing, and there is less noise to unlearn.
+
+        The exception is attention over the source, which starts by passing on what it sees.
+        """
         self.embedding.mul_(0.35)
         for name, module in self.named_modules():
             if isinstance(module, Linear):
                 module.weight.mul_(0 if name.endswith(("w_o", "w_2")) else 0.5)
+        for layer in cast(Iterable[DecoderLayer], self.decoder):
+            nn.init.orthogonal_(layer.cross_attention.w_v.weight, gain=0.7)
+            layer.cross_attention.w_o.weight.copy_(layer.cross_attention.w_v.weight.T)
+        if isinstance(self.decoder_norm, LayerNorm):
+            self.decoder_norm.weight.fill_(2.5)  # makes up for the small embedding in the logits
 
     def embed(self, ids: Tensor, positions: Tensor, longest: int) -> Tensor:
         d_model = self.config.d_model

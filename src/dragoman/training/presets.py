@@ -41,7 +41,11 @@ SHAPES = {
 OPEN_ENDED_EPOCHS = 20
 """What a run with no budget is tuned for."""
 
-_COMPILE_STEPS = 20_000  # a shorter run on a GPU would hardly win back the minutes it takes
+GPU_PASS_TOKENS = 49_152
+"""The paper's step is one pass. A GPU with less memory finds its own size by halving."""
+
+# A shorter run on a GPU would hardly win back the minutes that compiling takes.
+_COMPILE_STEPS, _COMPILE_MINUTES = 20_000, 30
 
 _DROPOUTS = ("dropout", "attention_dropout", "ff_dropout")
 
@@ -106,7 +110,8 @@ def make_plan(
         tokens = _affordable_tokens(settings, corpus, model, device)
         model = _with(replace(model, dropout=_dropout(tokens / corpus.target_tokens)), shape)
         training = _tuned_recipe(settings, corpus, tokens, model, fine_tuning=start is not None)
-    training = replace(training, pass_tokens=32_768 if device.is_gpu else 2048 if paper else 4096)
+    on_cpu = 2048 if paper else 4096
+    training = replace(training, pass_tokens=GPU_PASS_TOKENS if device.is_gpu else on_cpu)
     training = updated(training, settings.training, "[training]")
 
     limits = [settings.steps] if settings.steps else []
@@ -116,7 +121,10 @@ def make_plan(
         limits.append(paper.steps)
     seconds = settings.minutes * 60 if settings.minutes else None
     if device.is_gpu and "compile" not in settings.training:
-        is_long = min(limits, default=0) >= _COMPILE_STEPS and (seconds or math.inf) >= 1800
+        steps, minutes = min(limits, default=math.inf), settings.minutes or math.inf
+        is_long = (
+            bool(limits or seconds) and steps >= _COMPILE_STEPS and minutes >= _COMPILE_MINUTES
+        )
         training = replace(training, compile=is_long)
     return Plan(size, model, training, min(limits, default=None), seconds, not settings.budget)
 

@@ -1,7 +1,7 @@
 """The gradients of one step, over its passes and over all ranks. None of it waits for a GPU."""
 
 from contextlib import nullcontext
-from typing import cast
+from typing import Any, cast
 
 import torch
 import torch.distributed as dist
@@ -90,7 +90,13 @@ class Gradients:
             if (loss := self._accumulate(passes, tokens)) is not None:
                 break
         if self.ranks > 1:
-            loss += self._backward(last, tokens)
+            try:
+                loss += self._backward(last, tokens)
+            except torch.OutOfMemoryError:
+                raise DragomanError(
+                    "the device ran out of memory on a pass of a size that had fitted before. "
+                    "If another program has taken some, stop it. The same command resumes."
+                ) from None
             dist.all_reduce(loss)
         if self.scale:
             self.scale.undo([cast(Tensor, weight.grad) for weight in self.weights])
@@ -102,10 +108,8 @@ class Gradients:
         """This rank's own gradients, from zero. None means: try again, in smaller passes."""
         for weight in self.weights:
             weight.grad = None
-        loss, objective = self.model.embedding.new_zeros(()), self.objective
-        with (
-            objective.no_sync() if isinstance(objective, DistributedDataParallel) else nullcontext()
-        ):
+        loss = self.model.embedding.new_zeros(())
+        with cast(Any, self.objective).no_sync() if self.ranks > 1 else nullcontext():
             for part in passes:
                 try:
                     loss += self._backward(part, tokens)
@@ -122,7 +126,15 @@ class Gradients:
         return loss
 
     def _backward(self, part: Batch | None, tokens: int) -> Tensor:
-        loss: Tensor = self.objective(part) / tokens
-        # DistributedDataParallel takes the mean over ranks, where the sum is meant.
-        (loss * self.ranks * (self.scale.value if self.scale else 1)).backward()
+        try:
+            loss: Tensor = self.objective(part) / tokens
+            # DistributedDataParallel takes the mean over ranks, where the sum is meant.
+            (loss * self.ranks * (self.scale.value if self.scale else 1)).backward()
+        except RuntimeError as error:
+            if not isinstance(error, torch._dynamo.exc.TorchDynamoException):
+                raise
+            raise DragomanError(
+                f"torch.compile failed: {' '.join(str(error).split())[:150]}… Mend that, or "
+                "set compile = false under [training] in a --config file, with a new --out."
+            ) from error
         return loss.detach()

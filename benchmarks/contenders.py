@@ -1,0 +1,306 @@
+"""How each toolkit is installed, trained and made to translate, for `peers.py`."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from measuring import DRAGOMAN, training_records, watch, write_config
+
+from dragoman import Translator
+from dragoman.config import ModelConfig
+from dragoman.data.corpus import open_corpus
+from dragoman.machine import cores
+from dragoman.text.tokenizer import Tokenizer
+
+CORPUS = "multi30k:en-de"
+THREADS = int(os.environ.get("OMP_NUM_THREADS") or cores())
+
+Progress = list[tuple[float, int, int]]
+"""Seconds, steps and target tokens so far, at each of a run's reports."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A run with Adam. `options` are a toolkit's own, and win over the rest."""
+
+    model: ModelConfig
+    sentences: int  # in a step: the one unit in which no toolkit counts padding
+    steps: int
+    rate: float
+    warmup: int
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def report_every(self) -> int:
+        return max(1, self.steps // 20)
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float  # from raw text to the saved model
+    peak_bytes: int
+    progress: Progress
+
+    def pace(self) -> tuple[float, float]:
+        """Target tokens a second, and a step, from the first report to the last."""
+        seconds, steps, tokens = (
+            b - a for a, b in zip(self.progress[0], self.progress[-1], strict=True)
+        )
+        return tokens / seconds, tokens / steps
+
+
+class Dragoman:
+    def __init__(self, precision: str = "auto"):
+        self.name = "dragoman" if precision == "auto" else f"dragoman, {precision}"
+        self.precision = precision
+
+    def train(self, task: Task, folder: Path) -> Run:
+        training = {
+            "optimizer": "adam",
+            "adam_rate": task.rate,
+            "warmup_steps": task.warmup,
+            "batch_tokens": round(task.sentences * mean_lengths(task.model.vocab_size)[1]),
+            "validate_every": 10**9,
+            "precision": self.precision,
+        }
+        write_config(folder / "config.toml", {"model": asdict(task.model), "training": training})
+        return self.run(["--config", "config.toml", "--steps", str(task.steps)], folder)
+
+    def run(self, options: Sequence[str], folder: Path) -> Run:
+        started = time.monotonic()
+        _, peak = watch(
+            [*DRAGOMAN, "train", CORPUS, "--out", "model", "--device", "cpu", *options], folder
+        )
+        progress = [
+            (r["seconds"], r["step"], r["tokens"]) for r in training_records(folder / "model")
+        ]
+        return Run(time.monotonic() - started, peak, progress)
+
+    def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
+        return Translator.load(folder / "model").translate(sentences, beam=1, raw=True)
+
+
+@cache
+def mean_lengths(vocab_size: int) -> tuple[float, ...]:
+    """Of a source and of a target, in tokens, with the end token."""
+    pairs = open_corpus([CORPUS], "train").read()
+    tokenizer = Tokenizer.learn([side for pair in pairs for side in pair], vocab_size)
+    sides = zip(*pairs, strict=True)
+    return tuple(1 + statistics.mean(map(len, map(tokenizer.encode, side))) for side in sides)
+
+
+class Peer:
+    """Peers read text that is already cut into pieces. Our tokenizer does that, on their clock."""
+
+    name: str
+    installs: Sequence[str]
+
+    def __init__(self, environments: Path):
+        self.bin = environments.resolve() / self.name.lower() / "bin"
+
+    def install(self) -> None:
+        if not (done := self.bin / "installed").exists():
+            subprocess.run([sys.executable, "-m", "venv", self.bin.parent], check=True)
+            for line in self.installs:
+                subprocess.run([self.bin / "pip", "install", "--quiet", *line.split()], check=True)
+            done.touch()
+
+    def train(self, task: Task, folder: Path) -> Run:
+        started = time.monotonic()
+        pairs = open_corpus([CORPUS], "train").read()
+        tokenizer = Tokenizer.learn([s for pair in pairs for s in pair], task.model.vocab_size)
+        (folder / "tokenizer.model").write_bytes(tokenizer.model)
+        for side, name in enumerate(("train.en", "train.de")):
+            _write_pieces(folder / name, tokenizer, [pair[side] for pair in pairs])
+        config = self.configure(task, folder, [f"t{n}" for n in range(3, len(tokenizer))])
+        (folder / "config.yml").write_text(json.dumps(config))  # JSON is YAML
+        lines, peak = watch(self.train_command(), folder)
+        return Run(time.monotonic() - started, peak, self.read_progress(lines))
+
+    def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
+        """Greedily."""
+        tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes())
+        _write_pieces(folder / "input", tokenizer, sentences)
+        watch(self.translate_command(), folder)
+        lines = (folder / "output").read_text().splitlines()
+        return [tokenizer.decode([*map(int, re.findall(r"t(\d+)", line))]) for line in lines]
+
+    def configure(self, task: Task, folder: Path, pieces: list[str]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def train_command(self) -> list[str | Path]:
+        raise NotImplementedError
+
+    def translate_command(self) -> list[str | Path]:
+        raise NotImplementedError
+
+    def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
+        raise NotImplementedError
+
+
+def _write_pieces(path: Path, tokenizer: Tokenizer, texts: Sequence[str]) -> None:
+    """A piece is spelt by its id, so that no toolkit's quoting rules come into it."""
+    ids = (memoryview(text).cast("I") for text in tokenizer.encode_all(texts))
+    lines = (" ".join(f"t{n}" for n in text) for text in ids)
+    path.write_text("".join(f"{line}\n" for line in lines))
+
+
+class Marian(Peer):
+    name = "Marian"
+    installs = ("pymarian==1.12.42",)
+
+    def configure(self, task: Task, folder: Path, pieces: list[str]) -> dict[str, Any]:
+        ids = {piece: number for number, piece in enumerate(["</s>", "<unk>", *pieces])}
+        (folder / "vocab.yml").write_text(json.dumps(ids))
+        model, pre = task.model, task.model.norm == "pre"
+        return {
+            "type": "transformer",
+            "train-sets": ["train.en", "train.de"],
+            "vocabs": ["vocab.yml"] * 2,
+            "enc-depth": model.encoder_layers,
+            "dec-depth": model.decoder_layers,
+            "dim-emb": model.d_model,
+            "transformer-dim-ffn": model.d_ff,
+            "transformer-heads": model.heads,
+            "transformer-ffn-activation": "relu",
+            "transformer-preprocess": "n" if pre else "",
+            "transformer-postprocess": "da" if pre else "dan",
+            "transformer-postprocess-top": "n" if pre else "",
+            "transformer-no-bias": not model.bias,
+            "output-omit-bias": True,
+            "tied-embeddings-all": True,
+            "transformer-dropout": model.dropout,
+            "transformer-dropout-attention": model.attention_dropout,
+            "transformer-dropout-ffn": model.ff_dropout,
+            "label-smoothing": 0.1,
+            "cost-type": "ce-sum",
+            "optimizer-params": [0.9, 0.98, 1e-9],
+            "learn-rate": task.rate,
+            "lr-warmup": task.warmup,
+            "clip-norm": 0,
+            "max-length": 256,
+            "mini-batch": task.sentences,
+            "maxi-batch": 29_000 // task.sentences + 1,
+            "shuffle-in-ram": True,
+            "data-threads": 1,
+            "after": f"{task.steps}u",
+            "disp-freq": task.report_every,
+            "cpu-threads": THREADS,
+            "sync-sgd": True,
+            "workspace": 512 if model.d_model < 512 else 4000,
+            "seed": 1,
+            "overwrite": True,
+            **task.options,
+        }
+
+    def _command(self, call: str) -> list[str | Path]:
+        return [self.bin / "python", "-c", f"from _pymarian import Trainer, Translator; {call}"]
+
+    def train_command(self) -> list[str | Path]:
+        return self._command("Trainer('-c config.yml').train()")
+
+    def translate_command(self) -> list[str | Path]:
+        options = f"-m model.npz -v vocab.yml vocab.yml -b 1 --cpu-threads {THREADS}"
+        options += " --mini-batch 64 --maxi-batch 100 --maxi-batch-sort src --max-length-factor 2"
+        text = "open('input').read()"
+        return self._command(
+            f"open('output', 'w').write(Translator('{options}').translate({text}))"
+        )
+
+    def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
+        found = ((at, re.search(r"Up\. (\d+) .* after ([\d,]+)", line)) for at, line in lines)
+        return [(at, int(m[1]), int(m[2].replace(",", ""))) for at, m in found if m]
+
+
+class Eole(Peer):
+    name = "eole"
+    # Its own list of needs brings in speech and data set packages that training never imports.
+    installs = (
+        f"torch=={version('torch').partition('+')[0]}",
+        "aiohttp configargparse ctranslate2 fastapi huggingface_hub jinja2 numpy pillow "
+        "pyahocorasick pydantic pyonmttok pyyaml rapidfuzz requests rich sacrebleu safetensors "
+        "sentencepiece six tokenizers torch-optimi uvicorn",
+        "--no-deps eole==0.6.4",
+    )
+
+    def configure(self, task: Task, folder: Path, pieces: list[str]) -> dict[str, Any]:
+        (folder / "vocab").write_text("".join(f"{piece}\t1\n" for piece in pieces))
+        model = task.model
+        return {
+            "seed": 1,
+            "report_every": task.report_every,
+            "share_vocab": True,
+            "src_vocab": "vocab",
+            "src_vocab_size": len(pieces) + 4,
+            "vocab_size_multiple": 1,
+            "data": {"corpus_1": {"path_src": "train.en", "path_tgt": "train.de"}},
+            "training": {
+                "model_path": "model",
+                "compute_dtype": "fp32",
+                "self_attn_backend": "pytorch",
+                "log_attention_entropy": False,
+                "num_workers": 0,
+                "bucket_size": 29_000,
+                "batch_type": "sents",
+                "batch_size": task.sentences,
+                "normalization": "tokens",
+                "optim": "adam",
+                "adam_beta2": 0.98,
+                "learning_rate": task.rate,
+                "decay_method": "cosine",
+                "warmup_steps": task.warmup,
+                "train_steps": task.steps,
+                "valid_steps": 10**9,
+                "save_checkpoint_steps": 10**9,
+                "max_grad_norm": 0,
+                "label_smoothing": 0.1,
+                "dropout": [model.dropout],
+                "attention_dropout": [model.attention_dropout],
+                "param_init_method": "xavier_uniform",
+                **task.options,
+            },
+            "model": {
+                "architecture": "transformer",
+                "hidden_size": model.d_model,
+                "heads": model.heads,
+                "transformer_ff": model.d_ff,
+                "add_qkvbias": model.bias,
+                "add_ffnbias": model.bias,
+                "generator_bias": False,
+                "share_embeddings": True,
+                "share_decoder_embeddings": True,
+                "embeddings": {
+                    "word_vec_size": model.d_model,
+                    "position_encoding_type": "SinusoidalInterleaved",
+                },
+                "encoder": {"layers": model.encoder_layers},
+                "decoder": {"layers": model.decoder_layers},
+            },
+        }
+
+    def train_command(self) -> list[str | Path]:
+        return [self.bin / "eole", "train", "-config", "config.yml"]
+
+    def translate_command(self) -> list[str | Path]:
+        options = "-model_path model -src input -output output -beam_size 1 -batch_size 64"
+        options += " -max_length 80 -self_attn_backend pytorch -compute_dtype fp32"
+        return [self.bin / "eole", "predict", *options.split()]
+
+    def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
+        """A report gives the mean target tokens of its steps."""
+        progress = [(0.0, 0, 0)]
+        for at, line in lines:
+            if m := re.search(r"Step +(\d+)/.* bsz: *\d+/ *(\d+)/", line):
+                _, steps, tokens = progress[-1]
+                progress.append((at, int(m[1]), tokens + (int(m[1]) - steps) * int(m[2])))
+        return progress[1:]

@@ -1,0 +1,50 @@
+"""What the benchmarks share: running a command, and writing a figure with its spread."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+DRAGOMAN = [sys.executable, "-m", "dragoman"]
+
+
+def watch(command: Sequence[str | Path], folder: Path) -> tuple[list[tuple[float, str]], int]:
+    """A command's lines, each with the time at which it came, and its peak memory in bytes."""
+    # A child's peak starts at its parent's size, so a small process stands in between.
+    report = (
+        "import os, subprocess, sys; job = subprocess.Popen(sys.argv[1:]); "
+        "_, status, usage = os.wait4(job.pid, 0); print(usage.ru_maxrss); sys.exit(status != 0)"
+    )
+    pipe = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([sys.executable, "-c", report, *command], cwd=folder, **pipe) as process:
+        *lines, (_, peak) = ((time.monotonic(), line) for line in process.stdout or ())
+    if process.returncode:
+        sys.exit(f"{command[0]} failed:\n" + "".join(line for _, line in lines[-30:]) + peak)
+    return lines, int(peak) * (1 if sys.platform == "darwin" else 1024)
+
+
+def write_config(path: Path, tables: Mapping[str, Mapping[str, Any]]) -> Path:
+    lines = (
+        f"{table}.{k} = {json.dumps(v)}\n" for table in tables for k, v in tables[table].items()
+    )
+    path.write_text("".join(lines))
+    return path
+
+
+def training_records(model: Path) -> list[dict[str, Any]]:
+    with (model / "metrics.jsonl").open(encoding="utf-8") as lines:
+        return [record for record in map(json.loads, lines) if "loss" in record]
+
+
+def spread(values: Sequence[float], form: str) -> str:
+    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
