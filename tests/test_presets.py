@@ -56,7 +56,7 @@ def test_the_linear_schedule_warms_holds_and_falls_to_zero():
 
 def test_auto_follows_the_corpus_the_device_and_the_budget():
     assert plan(tokens=10_000).size == plan(minutes=1).size == "tiny"
-    assert plan().size == plan(minutes=10).size == plan(device=GPU, minutes=1).size == "small"
+    assert plan().size == plan(minutes=30).size == plan(device=GPU, minutes=1).size == "small"
     assert plan(tokens=10**8).size == "small"
     assert plan(tokens=10**8, device=GPU).size == "base-sized"
     assert plan(tokens=10_000).model.vocab_size < plan().model.vocab_size

@@ -79,8 +79,8 @@ def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: 
     if settings.preset in PAPER:
         size = PAPER[settings.preset].model.vocab_size
     else:
-        most = 4000 if settings.preset == "tiny" else 32_000 if is_gpu else 8000
-        size = _clamp(500 * round(math.sqrt(characters) / 250), 500, most)
+        most = 32_000 if is_gpu and settings.preset != "tiny" else 8000
+        size = _clamp(500 * round(3 * math.sqrt(characters) / 500), 500, most)
         size += 100 * max(0, alphabet // 100 - 1)  # or Chinese would leave no room for words
     return int(settings.model.get("vocab_size", size))
 
@@ -142,7 +142,7 @@ def _choose_size(settings: Settings, corpus: EncodedCorpus, vocab_size: int, dev
     """The largest shape that the corpus can feed and the budget can train."""
     if settings.preset != "auto":
         return settings.preset
-    for size, least_corpus, least_trained in (("base-sized", 1e7, 2e8), ("small", 1e5, 6e5)):
+    for size, least_corpus, least_trained in (("base-sized", 1e7, 2e8), ("small", 1e5, 2e6)):
         model = replace(SHAPES[size], vocab_size=vocab_size)
         rate = device.tokens_a_second(model)
         in_time = not settings.minutes or settings.minutes * 60 * rate >= least_trained
@@ -192,8 +192,8 @@ def _tuned_recipe(
     return TrainingConfig(
         optimizer="muon",
         adam_rate=round(0.005 * scale * min(1.0, 256 / model.d_model), 6),
-        muon_rate=round(0.013 * scale, 6),
-        weight_decay=0.1,
+        muon_rate=round(0.018 * scale * min(1.0, 128 / model.d_model) ** 0.25, 6),
+        weight_decay=0.07,
         schedule="linear",
         warmup_steps=_clamp(steps // 20, 1, 30 if model.norm == "pre" else 500),
         batch_tokens=batch,
