@@ -31,27 +31,17 @@ CPU = torch.device("cpu")
 VOCABULARY = 4000
 TINY = replace(SHAPES["tiny"], vocab_size=VOCABULARY, dropout=0.0)
 SPEED = {
-    "tiny": Task(replace(TINY, dropout=0.1, ff_dropout=0.1), 103, 60, 0.001, 60),
-    "base": Task(replace(PAPER["base"].model, vocab_size=VOCABULARY), 103, 6, 0.0001, 60),
+    "tiny": Task(replace(TINY, dropout=0.1, ff_dropout=0.1), 103, 40, 0.001, 60),
+    "base": Task(replace(PAPER["base"].model, vocab_size=VOCABULARY), 103, 5, 0.0001, 60),
 }
 
 # The best settings found on the validation pairs. A race doubles `steps` until it is won.
+_EOLE = {"max_grad_norm": 1, "param_init_method": "normal", "param_init": 0.04}
+_MARIAN = {"clip-norm": 1, "exponential-smoothing": 0.02, "maxi-batch": 20}
 RACE = {
-    "eole": Task(
-        TINY,
-        40,
-        300,
-        0.005,
-        200,
-        {"max_grad_norm": 1, "param_init_method": "normal", "param_init": 0.03},
-    ),
+    "eole": Task(TINY, sentences=40, steps=275, rate=0.004, warmup=250, options=_EOLE),
     "Marian": Task(
-        replace(TINY, bias=True),
-        40,
-        600,
-        0.003,
-        150,
-        {"exponential-smoothing": 0.01, "maxi-batch": 10, "transformer-depth-scaling": True},
+        replace(TINY, bias=True), sentences=60, steps=600, rate=0.002, warmup=150, options=_MARIAN
     ),
 }
 FIRST_EPOCHS = 0.125
@@ -144,7 +134,9 @@ def race_once(contender: Dragoman | Peer, doublings: int) -> Point:
             run = contender.run(options, Path(folder))
         else:
             task = RACE[contender.name]
-            run = contender.train(replace(task, steps=task.steps * 2**doublings), Path(folder))
+            steps = task.steps * 2**doublings
+            task = replace(task, steps=steps, warmup=min(task.warmup, steps // 4))
+            run = contender.train(task, Path(folder))
         score, _ = bleu(contender.translate(Path(folder), sources), references)
     print(f"{contender.name}: {score:.1f} BLEU in {run.seconds:.0f} s", flush=True)
     return run.seconds, score
@@ -203,7 +195,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[*SPEED, "race"], default=[*SPEED, "race"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--bleu", type=float, default=30 if hardware.has_bfloat16(CPU) else 25)
-    parser.add_argument("--limit", type=float, default=900, help="seconds, for one run of the race")
+    parser.add_argument("--limit", type=float, default=400, help="seconds, for one run of the race")
     parser.add_argument("--environments", type=Path, default=Path("build/peers"))
     parser.add_argument("--picture", type=Path, default=Path("build/peers.png"))
     arguments = parser.parse_args()
