@@ -30,7 +30,10 @@ def kernels(request):
         pytest.skip(f"the {request.param} kernels are not built, or this CPU cannot run them")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(native, "kernels", native.load(request.param))
+        threads = torch.get_num_threads()
+        torch.set_num_threads(3)  # so that work is shared out, and unevenly
         yield native.kernels
+        torch.set_num_threads(threads)
 
 
 def randoms(*shapes):
