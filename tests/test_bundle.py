@@ -26,8 +26,11 @@ def test_saving_what_was_loaded_gives_the_same_files(model, tmp_path):
 
 
 def test_a_model_opens_without_torch(model):
-    code = "import sys, dragoman.cli as c; c.main(sys.argv[1:]); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code, "info", model], check=True)
+    code = (
+        "import pathlib, sys, dragoman.cli; from dragoman.bundle import Bundle; "
+        "Bundle.load(pathlib.Path(sys.argv[1])); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, model], check=True)
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.model", "config.json"])
