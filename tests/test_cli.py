@@ -46,7 +46,7 @@ def test_help_answers_without_torch(arguments):
         ("notepad.txt", "\r\n".join(LINES).encode("utf-8-sig")),
         ("unicode.txt", "\r\n".join([*LINES, ""]).encode("utf-16")),
         ("mac.txt", "\r".join(LINES).encode()),
-        ("packed.en-US.gz", gzip.compress("\n".join(LINES).encode())),
+        ("packed.en-US.gz", gzip.compress("\n".join(LINES).encode(), mtime=0)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

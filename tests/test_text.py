@@ -113,7 +113,9 @@ def test_a_line_past_the_limit_is_refused(monkeypatch):
         read(b"a\n" + b"b" * 200_000)
 
 
-@pytest.mark.parametrize("content", [b"plain text", gzip.compress(b"a line\n" * 99)[:-9]])
+@pytest.mark.parametrize(
+    "content", [b"plain text", gzip.compress(b"a line\n" * 99)[:-9]], ids=["plain", "cut"]
+)
 def test_broken_gzip_is_named(tmp_path, content):
     (tmp_path / "a.gz").write_bytes(content)
     with pytest.raises(DragomanError, match=r"a\.gz is cut short or is not gzip"):
