@@ -29,7 +29,7 @@ test-gpu: .venv/installed
 	@$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'error: PyTorch sees no GPU.')"
 	$(BIN)/pytest -m gpu
 
-.venv/installed: pyproject.toml requirements-dev.txt CMakeLists.txt $(wildcard native/*/*)
+.venv/installed: pyproject.toml requirements-dev.txt CMakeLists.txt $(wildcard native/*.h native/*/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --requirement requirements-dev.txt
 	SKBUILD_CMAKE_DEFINE=SIMULATE_AVX512=ON $(BIN)/pip install --no-build-isolation --editable .

@@ -1,34 +1,13 @@
-// Vectors of LANES floats, as GCC's vector types. The build makes a module for each width.
+// What training adds to vectors.h: partial vectors, 16-bit products and dropout.
 #pragma once
 
 #include <immintrin.h>
 
-#include <cstdint>
-#include <cstring>
-#include <utility>
-
-using Floats = float __attribute__((vector_size(4 * LANES)));
-typedef float UnalignedFloats __attribute__((vector_size(4 * LANES), aligned(4)));
-using Ints = int32_t __attribute__((vector_size(4 * LANES)));
-using Bits = uint32_t __attribute__((vector_size(4 * LANES)));
-
-// Calls f(0) to f(N - 1) with constants, so that an array of vectors can live in registers.
-template <int N, class F>
-[[gnu::always_inline, gnu::flatten]] inline void unrolled(F f) {
-  [&]<int... I> [[gnu::always_inline]] (std::integer_sequence<int, I...>) {
-    (f(std::integral_constant<int, I>()), ...);
-  }(std::make_integer_sequence<int, N>());
-}
+#include "../vectors.h"
 
 constexpr Ints LANE = []<int... I>(std::integer_sequence<int, I...>) {
   return Ints{I...};
 }(std::make_integer_sequence<int, LANES>());
-
-constexpr long ceil_div(long n, long unit) { return (n + unit - 1) / unit; }
-constexpr long round_up(long n, long unit) { return ceil_div(n, unit) * unit; }
-
-inline Floats splat(float x) { return x - Floats{}; }
-inline Floats max(Floats a, Floats b) { return a > b ? a : b; }
 
 // Only `count` floats are left at the address. Lanes past them are neither read nor written.
 inline Floats load(const float* from, long count = LANES, float fill = 0) {
@@ -60,19 +39,6 @@ inline void store(float* to, Floats v, long count = LANES) {
 #endif
 }
 
-template <int STEP = LANES / 2, class F>
-inline float reduce(Floats v, F combine) {
-  if constexpr (STEP == 0) return v[0];
-  else return reduce<STEP / 2>(combine(v, __builtin_shuffle(v, LANE ^ STEP)), combine);
-}
-
-inline float sum(Floats v) {
-  return reduce(v, [](Floats a, Floats b) { return a + b; });
-}
-inline float max(Floats v) {
-  return reduce(v, [](Floats a, Floats b) { return max(a, b); });
-}
-
 // Swaps ever smaller blocks across the diagonal.
 template <int STEP = LANES / 2>
 [[gnu::always_inline]] inline void transpose(Floats (&rows)[LANES]) {
@@ -84,17 +50,6 @@ template <int STEP = LANES / 2>
     }
   });
   if constexpr (STEP > 1) transpose<STEP / 2>(rows);
-}
-
-// Adding this leaves a float's nearest integer in its lowest bits.
-constexpr float ROUNDER = 0x1.8p23f;
-
-// eˣ for x ≤ 0, as 2ⁿ times a Taylor series. Below -60 it is 0, which keeps out slow subnormals.
-inline Floats exp(Floats x) {
-  Floats shifted = x * 1.44269504f + ROUNDER, n = shifted - ROUNDER;
-  Floats r = x - n * 0.693359375f + n * 2.12194440e-4f, series = splat(1.f / 720);
-  for (float term : {1.f / 120, 1.f / 24, 1.f / 6, 1.f / 2, 1.f, 1.f}) series = series * r + term;
-  return x < -60 ? Floats{} : series * Floats((Bits(shifted) + 127) << 23);
 }
 
 // Each lane holds two 16-bit integers. Adds the two products to the lane's 32-bit total.

@@ -12,6 +12,9 @@ from dragoman.errors import DragomanError, counted
 MAX_TOKENS = 1024
 """The longest sentence, in tokens, that is ever given to a model in one piece."""
 
+ACTIVATION_CODES = {"relu": 0, "gelu_tanh": 1, "swish": 2, "gelu": 3}
+"""As CTranslate2 numbers them, and so the native engine too."""
+
 Preset = Literal["auto", "tiny", "small", "base", "big"]
 
 
@@ -41,11 +44,28 @@ class ModelConfig:
     attention_dropout: float = _within(0.1, 0, 0.9)
     ff_dropout: float = _within(0.1, 0, 0.9)
 
+    # What T5 and Marian do differently.
+    norm_kind: Literal["layer", "rms"] = "layer"
+    norm_epsilon: float = _within(1e-5, 1e-12, 1)
+    activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
+    gated: bool = False
+    positions: Literal["sinusoidal", "relative"] = "sinusoidal"
+    relative_buckets: int = _within(32, 4, 1024)
+    relative_distance: int = _within(128, 3, 4096)
+    source_vocab_size: int = _within(0, 0, 500_000)  # 0: the source shares the target's embedding
+    tied_output: bool = True
+    output_bias: bool = False
+
+    def __post_init__(self) -> None:
+        if self.relative_distance <= self.relative_buckets // 2:
+            raise DragomanError("relative_distance must be more than half of relative_buckets.")
+
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
         """Each weight's name and shape, so that a model can be checked and sized unbuilt."""
         d, keys, values = self.d_model, self.heads * self.d_k, self.heads * self.d_v
         attention = {"w_q": (keys, d), "w_k": (keys, d), "w_v": (values, d), "w_o": (d, values)}
         feed_forward = {"w_1": (self.d_ff, d), "w_2": (d, self.d_ff)}
+        feed_forward |= {"w_3": (self.d_ff, d)} if self.gated else {}
         encoder = {"self_attention": attention, "feed_forward": feed_forward}
         parts: dict[str, tuple[int, ...]] = {}
         for stack, layers, blocks in (
@@ -58,8 +78,21 @@ class ModelConfig:
             if self.norm == "pre":
                 parts[f"{stack}_norm"] = (d,)
         weights = {f"{part}.weight": shape for part, shape in parts.items()}
-        biases = {f"{part}.bias": shape[:1] for part, shape in parts.items() if self.bias}
-        return {"embedding": (self.vocab_size, d), **weights, **biases}
+        biases = {
+            f"{part}.bias": shape[:1]
+            for part, shape in parts.items()
+            if self.bias and not (self.norm_kind == "rms" and part.endswith("norm"))
+        }
+        table, is_relative = (self.relative_buckets, self.heads), self.positions == "relative"
+        optional = [
+            (self.source_vocab_size > 0, "source_embedding", (self.source_vocab_size, d)),
+            (not self.tied_output, "projection", (self.vocab_size, d)),
+            (self.output_bias, "output_bias", (self.vocab_size,)),
+            (is_relative, "encoder_bias.weight", table),
+            (is_relative, "decoder_bias.weight", table),
+        ]
+        others = {name: shape for is_there, name, shape in optional if is_there}
+        return {"embedding": (self.vocab_size, d), **weights, **biases, **others}
 
     def summary(self) -> str:
         return (

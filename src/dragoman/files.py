@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dragoman.errors import DragomanError
@@ -44,3 +44,33 @@ def atomically(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomically(path) as partial:
         partial.write_bytes(text.encode())
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a folder to fill, which becomes `path` if the block ends well."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise DragomanError(f"{path} is not empty, and nothing is overwritten. Name a new --out.")
+    real = path.resolve()
+    if real == Path.cwd():
+        raise DragomanError("--out is the current folder. Name a new one.")
+    missing = [parent for parent in real.parents if not parent.exists()]
+    partial = real.with_name(f".{real.name[:50]}.{os.getpid()}{PARTIAL}")
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        if real.exists():
+            real.rmdir()
+        partial.rename(real)
+    except OSError as error:
+        raise DragomanError(f"cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        for parent in missing:
+            with suppress(OSError):  # it is not empty, if all went well
+                parent.rmdir()
+
+
+def damaged(path: Path) -> DragomanError:
+    state = "is cut short or altered" if path.exists() else "is missing"
+    return DragomanError(f"{path} {state}. Restore it from a copy, or make the model again.")

@@ -1,8 +1,9 @@
 """Beam search (section 6.1). It knows no tensors: a `Stepper` runs the model."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from threading import Lock
 from typing import NamedTuple, Protocol
 
 from dragoman.text.tokenizer import END, START
@@ -12,9 +13,16 @@ ALPHA = 0.6
 EXTRA_LENGTH = 50
 """The paper's output is at most this much longer than its input."""
 
-BATCH_ROWS = 256
-BATCH_TOKENS = 8192
-"""Hypotheses searched at once, and the sum of their sources' lengths."""
+
+class Batching(NamedTuple):
+    """How much a stepper is given at once. The defaults suit PyTorch."""
+
+    rows: int = 256
+    tokens: int = 8192  # the sum of the rows' source lengths
+    refill: float = 0.25  # sentences join when no more than this share of the room is taken
+
+
+IN_BULK = Batching()
 
 
 class Choice(NamedTuple):
@@ -90,98 +98,141 @@ def length_penalty(length: int, alpha: float) -> float:
 def beam_search(
     stepper: Stepper, requests: Sequence[Request], beam: int, nbest: int = 1, alpha: float = ALPHA
 ) -> list[list[Hypothesis]]:
-    """The `nbest` highest-scoring outputs for each request, best first. Beam 1 is greedy.
+    """A `Search` on one stepper."""
+    search = Search(requests, beam, nbest, alpha)
+    search.run(stepper)
+    return search.results()
 
-    A request's list is empty only if its constraint cannot be met within its length.
+
+class Search:
+    """For the `nbest` highest-scoring outputs of each request. Beam 1 is greedy.
+
+    A hypothesis whose log-probability is over `margin` below the best one's is dropped as
+    hopeless. The paper drops none.
     """
-    beams = [_Beam(request, beam, nbest, alpha) for request in requests]
-    waiting = deque(sorted(beams, key=lambda one: len(one.request.source)))
-    active: list[_Beam] = []
-    while waiting or active:
-        if joining := _take_joining(waiting, len(active), beam):
-            stepper.admit([one.request.source for one in joining])
-            active += joining
-        tokens = [live.tokens[-1] for one in active for live in one.live]
-        choices = [one.choice(live) for one in active for live in one.live]
-        options = stepper.step(tokens, choices, beam)
-        rows, first = [], 0
-        for one in active:
-            count = len(one.live)
-            rows += [first + parent for parent in one.advance(options[first : first + count])]
-            first += count
-        stepper.reorder(rows)
-        active = [one for one in active if one.live]
-    return [one.finished for one in beams]
+
+    def __init__(
+        self,
+        requests: Sequence[Request],
+        beam: int,
+        nbest: int = 1,
+        alpha: float = ALPHA,
+        margin: float = math.inf,
+    ):
+        self.beam, self.rows = beam, beam * len(requests)
+        self._beams = [_Beam(request, beam, nbest, alpha, margin) for request in requests]
+        # The longest go first, so that none is left to finish alone.
+        self._waiting = deque(sorted(self._beams, key=lambda one: -len(one.request.source)))
+        self._lock, self._stopped = Lock(), False
+
+    def run(self, stepper: Stepper, batching: Batching = IN_BULK) -> None:
+        """Threads may call this at once, each with its own stepper. They share out the work."""
+        active: list[_Beam] = []
+        while not self._stopped:
+            if joining := self._take(active, batching):
+                stepper.admit([one.request.source for one in joining])
+                active += joining
+            if not active:
+                return
+            tokens = [written[-1] for one in active for _, written, _ in one.live]
+            choices = [choice for one in active for choice in one.choices()]
+            options, first = stepper.step(tokens, choices, self.beam), 0
+            rows: list[int] = []
+            for one in active:
+                count = len(one.live)
+                one.advance(options, first, rows)
+                first += count
+            stepper.reorder(rows)
+            active = [one for one in active if one.live]
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def results(self) -> list[list[Hypothesis]]:
+        """Best first. A list is empty only if its constraint cannot be met within its length."""
+        return [one.finished for one in self._beams]
+
+    def _take(self, active: "list[_Beam]", batching: Batching) -> "list[_Beam]":
+        with self._lock:
+            if not self._waiting:
+                return []
+            length = len((active or self._waiting)[0].request.source) + 1  # the longest
+            room = max(1, min(batching.rows, batching.tokens // length) // self.beam)
+            count = room - len(active) if len(active) <= room * batching.refill else 0
+            return [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
 
 
-def _take_joining(waiting: "deque[_Beam]", active: int, beam: int) -> "list[_Beam]":
-    """Sentences join in bulk, when most of the batch has finished: encoding few is wasteful."""
-
-    def room() -> int:
-        length = len(waiting[0].request.source) + 1
-        return max(1, min(BATCH_ROWS, BATCH_TOKENS // length) // beam)
-
-    joining: list[_Beam] = []
-    if waiting and active <= room() // 4:
-        while waiting and active + len(joining) < room():
-            joining.append(waiting.popleft())
-    return joining
+# Its cost (minus its log-probability), its tokens from START on, and its constraint. It is a plain
+# tuple since, on the native engine, making these is a good part of a small model's time.
+_Live = tuple[float, tuple[int, ...], Constraint]
 
 
-class _Live(NamedTuple):
-    log_prob: float
-    tokens: tuple[int, ...]  # START first
-    constraint: Constraint
-    parent: int
-
-
-@dataclass
 class _Beam:
     """The search for one sentence."""
 
-    request: Request
-    width: int
-    nbest: int
-    alpha: float
-    finished: list[Hypothesis] = field(default_factory=list)
+    def __init__(self, request: Request, width: int, nbest: int, alpha: float, margin: float):
+        self.request, self.width, self.nbest = request, width, nbest
+        self.alpha, self.margin = alpha, margin
+        self.live: list[_Live] = [(0.0, (START,), request.constraint)]
+        self.finished: list[Hypothesis] = []
+        self.room = request.max_length  # tokens that may yet be written
+        self.is_free = False  # whether no live hypothesis has a constraint
+        self.most_cost = math.inf  # past this, none can displace a finished one
 
-    def __post_init__(self) -> None:
-        self.live = [_Live(0.0, (START,), self.request.constraint, 0)]
+    def choices(self) -> list[Choice]:
+        if self.is_free and self.room > 0:
+            return [FREE] * len(self.live)
+        return [self._choice(constraint) for _, _, constraint in self.live]
 
-    def choice(self, live: _Live) -> Choice:
-        choice, owed = live.constraint.choice(), live.constraint.owed()
-        room = self.request.max_length - (len(live.tokens) - 1)
-        if room <= 0:
+    def _choice(self, constraint: Constraint) -> Choice:
+        choice, owed = constraint.choice(), constraint.owed()
+        if self.room <= 0:
             return Choice(allowed=() if owed else (END,))
-        if owed >= room and choice.wanted:
+        if owed >= self.room and choice.wanted:
             choice = choice._replace(allowed=choice.wanted)  # no token to spare
-        return choice._replace(banned=(*choice.banned, END)) if owed else choice
+        return Choice(choice.allowed, (*choice.banned, END), choice.wanted) if owed else choice
 
-    def advance(self, options: list[dict[int, float]]) -> list[int]:
-        """Extend the live hypotheses by a token. Returns the parent of each that stays live."""
-        candidates = sorted(
-            (-live.log_prob - log_prob, parent, token)
-            for parent, live in enumerate(self.live)
-            for token, log_prob in options[parent].items()
-        )
-        if any(live.constraint.choice().wanted for live in self.live):
-            candidates = self._by_turns(candidates)
-        extended = []
-        for cost, parent, token in candidates[: self.width]:
-            _, tokens, constraint, _ = self.live[parent]
+    def advance(self, options: list[dict[int, float]], first: int, rows: list[int]) -> None:
+        """Extend the live hypotheses, whose options start at row `first`, by a token.
+
+        The row of each that stays live is added to `rows`.
+        """
+        live, is_free = self.live, self.is_free
+        candidates = [
+            (cost - log_prob, parent, token)
+            for parent, (cost, _, _) in enumerate(live)
+            for token, log_prob in options[first + parent].items()
+        ]
+        candidates.sort()
+        hopeless = candidates[0][0] + self.margin if candidates else math.inf
+        if not is_free and any(constraint.choice().wanted for _, _, constraint in live):
+            candidates, hopeless = self._by_turns(candidates), math.inf
+        del candidates[self.width :]
+        for cost, parent, token in candidates:
             if token == END:
-                score = -cost / length_penalty(len(tokens), self.alpha)
-                self.finished.append(Hypothesis(tokens[1:], -cost, score))
-            else:
-                extended.append(_Live(-cost, (*tokens, token), constraint.advance(token), parent))
+                self._finish(cost, live[parent][1])
+        self.live = extended = []
+        for cost, parent, token in candidates:
+            if token != END and cost <= hopeless and cost < self.most_cost:
+                _, tokens, rules = live[parent]
+                extended.append(
+                    (cost, (*tokens, token), rules if is_free else rules.advance(token))
+                )
+                rows.append(first + parent)
+        self.room -= 1
+        self.is_free = is_free or all(rules is UNCONSTRAINED for _, _, rules in extended)
+
+    def _finish(self, cost: float, tokens: tuple[int, ...]) -> None:
+        score = -cost / length_penalty(len(tokens), self.alpha)
+        self.finished.append(Hypothesis(tokens[1:], -cost, score))
         self.finished.sort(key=lambda hypothesis: -hypothesis.score)
         del self.finished[self.nbest :]
         if len(self.finished) == self.nbest:
-            # A log-probability only falls, so the most it can score is at the greatest length.
-            longest = length_penalty(self.request.max_length + 1, self.alpha)
-            extended = [e for e in extended if e.log_prob / longest > self.finished[-1].score]
-        self.live = extended
-        return [live.parent for live in extended]
+            # A cost only grows, so a hypothesis scores best if it grows no more and gets longest.
+            last, longest = self.finished[-1], self.request.max_length + 1
+            self.most_cost = min(
+                -last.score * length_penalty(longest, self.alpha), self.margin - last.log_prob
+            )
 
     def _by_turns(self, candidates: list[tuple[float, int, int]]) -> list[tuple[float, int, int]]:
         """The best candidate at each level of debt, then the second best at each, and so on.
@@ -192,7 +243,7 @@ class _Beam:
         turns = {}
         for candidate in candidates:
             _, parent, token = candidate
-            owed = 0 if token == END else self.live[parent].constraint.advance(token).owed()
+            owed = 0 if token == END else self.live[parent][2].advance(token).owed()
             turns[candidate] = (seen[owed], owed)
             seen[owed] += 1
         return sorted(candidates, key=turns.__getitem__)

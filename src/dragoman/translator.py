@@ -3,14 +3,16 @@
 import heapq
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import overload
 
 from dragoman.bundle import Bundle
 from dragoman.config import MAX_TOKENS, is_number
+from dragoman.engines import Engine, EngineName, open_engine
 from dragoman.errors import DragomanError, counted, warn
 from dragoman.files import StrPath
 from dragoman.search import (
@@ -21,11 +23,15 @@ from dragoman.search import (
     Choice,
     Constraint,
     Request,
-    beam_search,
+    Search,
 )
 from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
+from dragoman.text.tokenizer import UNKNOWN
 
 MAX_BEAM = 256
+
+MARGIN = 2.5
+"""A hypothesis this far below the best, in log-probability, is not worth pursuing."""
 
 _MIN_PIECE_TOKENS = 32
 _LINE_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
@@ -50,32 +56,45 @@ class Translator:
     ['Ein Hund rennt.']
     """
 
-    def __init__(self, bundle: Bundle, device: str, threads: int | None):
-        # Imported only now, so that a wrong path is refused without the wait for torch.
-        from dragoman.engines.pytorch import TorchEngine
-
-        self._engine = TorchEngine.load(bundle, device, threads)
-        self._tokenizer = bundle.tokenizer
+    def __init__(self, bundle: Bundle, engine: Engine, scorer: Callable[[], Engine]):
+        self._engine, self._scorer = engine, scorer
+        self._source, self._target = bundle.tokenizers
         self._languages = bundle.languages
         self._longest_sentence = max(bundle.longest_source, _MIN_PIECE_TOKENS)
-        blanks = [token for token in range(len(self._tokenizer)) if not self._text([token])]
-        self._not_blank = _NotBlank(blanks, started=False)
+        self._not_blank = _NotBlank(self._target.blanks(), started=False)
 
     @classmethod
     def load(
-        cls, folder: StrPath, *, device: str = "auto", threads: int | None = None
+        cls,
+        folder: StrPath,
+        *,
+        device: str = "auto",
+        threads: int | None = None,
+        engine: EngineName = "auto",
     ) -> "Translator":
         """Open a model folder.
 
         Args:
-            folder: What `train` wrote.
+            folder: What `train` or `dragoman import` wrote.
             device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
-            threads: How many CPU threads PyTorch uses, in the whole process.
+            threads: How many CPU threads a call uses. For PyTorch, it holds in the whole process.
+            engine: "native" (int8, on a CPU), "torch" (float32), or "auto". That translates with
+                the native engine on a CPU, and always scores with PyTorch, which is exact.
 
         Raises:
             DragomanError: The folder is not a model, is damaged, or is from a later release.
         """
-        return cls(Bundle.load(Path(folder)), device, threads)
+        outline = Bundle.outline(Path(folder))
+        chosen = open_engine(engine, Path(folder), outline, device, threads)
+        if engine == "auto" and chosen.name == "native":
+            exact = partial(open_engine, "torch", Path(folder).absolute(), outline, "cpu", threads)
+            return cls(outline, chosen, cache(exact))
+        return cls(outline, chosen, lambda: chosen)
+
+    @property
+    def engine(self) -> str:
+        """What translates: "native" or "torch"."""
+        return self._engine.name
 
     @property
     def languages(self) -> tuple[str, str] | None:
@@ -105,7 +124,8 @@ class Translator:
             texts: Lines, paragraphs or sentences.
             beam: How many hypotheses the search keeps. 1 is greedy.
             alpha: The length penalty's exponent. A larger one favours longer output.
-            raw: Use the paper's decoder alone: don't split lines into sentences.
+            raw: Use the paper's decoder alone: split no line into sentences, drop no hypothesis
+                early, and copy no character that an imported model cannot spell.
         """
         if isinstance(texts, str):
             return self.translate([texts], beam=beam, alpha=alpha, raw=raw)[0]
@@ -140,8 +160,8 @@ class Translator:
         Each text is taken whole, as one sentence. A pair with a side of over 1,024 tokens gets
         NaN, with a `DragomanWarning`.
         """
-        encode = self._tokenizer.encode
-        ids = [[encode(text.strip()) for text in _checked(side)] for side in (sources, targets)]
+        sides = ((self._source, sources), (self._target, targets))
+        ids = [[side.encode(text.strip()) for text in _checked(texts)] for side, texts in sides]
         if len(ids[0]) != len(ids[1]):
             raise DragomanError(
                 f"got {counted(len(ids[0]), 'source')} but {counted(len(ids[1]), 'target')}. "
@@ -150,7 +170,7 @@ class Translator:
         fits = [max(map(len, pair)) <= MAX_TOKENS for pair in zip(*ids, strict=True)]
         if skipped := fits.count(False):
             warn(f"scored as nan: {counted(skipped, 'pair')} longer than {MAX_TOKENS:,} tokens.")
-        scores = iter(self._engine.force(*(list(compress(side, fits)) for side in ids)))
+        scores = iter(self._scorer().force(*(list(compress(side, fits)) for side in ids)))
         return [next(scores) if fit else math.nan for fit in fits]
 
     def _split(self, texts: list[str], raw: bool) -> list[list[str]]:
@@ -171,17 +191,18 @@ class Translator:
         return parted
 
     def _count_tokens(self, text: str) -> int:
-        return len(self._tokenizer.encode(text.strip()))
+        return len(self._source.encode(text.strip()))
 
     def _search(
         self, sentences: list[str], beam: int, n: int, alpha: float, raw: bool
     ) -> dict[str, list[Translation]]:
         requests = []
-        for source in map(self._tokenizer.encode, sentences):
+        for source in map(self._source.encode, sentences):
             extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
             requests.append(Request(source, len(source) + extra, self._not_blank))
-        results = beam_search(self._engine.stepper(), requests, beam, n, alpha)
-        if not all(results):
+        search = Search(requests, beam, n, alpha, MARGIN if n == 1 and not raw else math.inf)
+        self._engine.run(search)
+        if not all(results := search.results()):
             raise DragomanError("the model's scores are not numbers. Train it again.")
         endless = [
             len(best[0].tokens) == request.max_length
@@ -191,27 +212,33 @@ class Translator:
             list(compress(sentences, endless)),
             "stopped at the length limit, so the translation repeats itself or is incomplete",
         )
-        # Bytes that are each no blank can still spell one, such as a no-break space.
-        return {
-            sentence: [
-                Translation(self._text(h.tokens) or sentence, h.score, h.log_prob) for h in best
+        found, incomplete = {}, []
+        for sentence, request, best in zip(sentences, requests, results, strict=True):
+            # Where an imported model writes its unknown token, it means what it could not read.
+            unknown = self._source.unknown(sentence) if UNKNOWN in request.source else []
+            # Bytes that are each no blank can still spell one, such as a no-break space.
+            texts = [self._text(h.tokens, [] if raw else unknown) or sentence for h in best]
+            found[sentence] = [
+                Translation(text, h.score, h.log_prob) for text, h in zip(texts, best, strict=True)
             ]
-            for sentence, best in zip(sentences, results, strict=True)
-        }
+            if not raw and best[0].tokens.count(UNKNOWN) != len(unknown):
+                incomplete.append(sentence)
+        _warn_of(incomplete, "the translation may lack characters that the model cannot spell")
+        return found
 
-    def _text(self, tokens: Sequence[int]) -> str:
-        return _LINE_BREAKS_AND_CONTROLS.sub(" ", self._tokenizer.decode(tokens)).strip()
+    def _text(self, tokens: Sequence[int], unknown: Sequence[str]) -> str:
+        return _LINE_BREAKS_AND_CONTROLS.sub(" ", self._target.decode(tokens, unknown)).strip()
 
 
 class _NotBlank(Constraint):
     """Owes one visible token. It may follow the space that starts a sentence, but no more."""
 
-    def __init__(self, blanks: list[int], started: bool):
+    def __init__(self, blanks: frozenset[int], started: bool):
         self.blanks = blanks
         self.started = started
 
     def choice(self) -> Choice:
-        return Choice(banned=self.blanks) if self.started else FREE
+        return Choice(banned=tuple(self.blanks)) if self.started else FREE
 
     def owed(self) -> int:
         return 1

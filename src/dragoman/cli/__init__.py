@@ -4,22 +4,30 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 from dragoman.cli.evaluate import evaluate
+from dragoman.cli.export import export
+from dragoman.cli.importing import import_
 from dragoman.cli.info import info
 from dragoman.cli.score import score
 from dragoman.cli.train import train
 from dragoman.cli.translate import translate
 from dragoman.errors import DragomanError, tell, warnings_as_lines
 
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("dragoman")
+
+
 app = App(
     name="dragoman",
-    help="Train a Transformer on parallel text, and translate with it.",
-    version=lambda: version("dragoman"),
+    help="Train a Transformer on parallel text or import one, and translate with it.",
+    version=_version,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
@@ -28,6 +36,8 @@ app.command(translate, sort_key=2)
 app.command(evaluate, sort_key=3)
 app.command(score, sort_key=4)
 app.command(info, sort_key=5)
+app.command(import_, name="import", sort_key=6)
+app.command(export, sort_key=7)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -7,6 +7,7 @@ from dragoman.cli.options import (
     CorpusName,
     Device,
     Encoding,
+    Engine,
     Json,
     Langs,
     Model,
@@ -28,6 +29,7 @@ def evaluate(
     raw: Raw = False,
     langs: Langs = None,
     encoding: Encoding = "utf-8",
+    engine: Engine = "auto",
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
@@ -42,7 +44,7 @@ def evaluate(
     from dragoman import metrics
     from dragoman.data.corpus import open_corpus
 
-    translator = dragoman.Translator.load(model, device=device, threads=threads)
+    translator = dragoman.Translator.load(model, device=device, threads=threads, engine=engine)
     text = open_corpus(corpus, "test", langs, encoding, translator.languages)
     language = text.languages[1] if text.languages else ""
     if (paper_bleu or lowercase_bleu) and not language:

@@ -1,11 +1,11 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-Model = Annotated[Path, Parameter(help="A folder that `dragoman train --out` wrote.")]
+Model = Annotated[Path, Parameter(help="A folder that `dragoman train` or `import` wrote.")]
 CorpusName = Annotated[
     str,
     Parameter(
@@ -20,6 +20,10 @@ Langs = Annotated[
 Encoding = Annotated[str, Parameter(help="Of text that has no byte-order mark.")]
 Device = Annotated[str, Parameter(help="cpu, cuda, cuda:N, or auto for a GPU if there is one.")]
 Threads = Annotated[int | None, Parameter(help="CPU threads. By default, one for each core.")]
+Engine = Annotated[
+    Literal["auto", "torch", "native"],
+    Parameter(help="native is int8, on a CPU. torch is float32, and slower unless on a GPU."),
+]
 Beam = Annotated[int, Parameter(help="Hypotheses that the search keeps. 1 is greedy.")]
 Alpha = Annotated[float, Parameter(help="Length penalty. A larger one favours longer output.")]
 Raw = Annotated[bool, Parameter(help="The paper's decoder alone, with no sentence splitting.")]

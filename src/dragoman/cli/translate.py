@@ -9,7 +9,7 @@ from typing import Annotated, cast
 from cyclopts import Parameter
 
 import dragoman
-from dragoman.cli.options import Alpha, Beam, Device, Encoding, Model, Raw, Threads
+from dragoman.cli.options import Alpha, Beam, Device, Encoding, Engine, Model, Raw, Threads
 from dragoman.errors import DragomanError, warn
 from dragoman.files import atomically
 from dragoman.text.languages import file_language, same_language
@@ -27,6 +27,7 @@ def translate(
     nbest: int | None = None,
     raw: Raw = False,
     encoding: Encoding = "utf-8",
+    engine: Engine = "auto",
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
@@ -40,7 +41,7 @@ def translate(
     file = None if file == Path("-") else file
     if out and _is_the_input(out, file):
         raise DragomanError(f"--out {out} is the input file. Name another, so that it is kept.")
-    translator = dragoman.Translator.load(model, device=device, threads=threads)
+    translator = dragoman.Translator.load(model, device=device, threads=threads, engine=engine)
     languages = translator.languages
     tag = file_language(file) if file else None
     if tag and languages and not same_language(tag, languages[0]):

@@ -14,21 +14,22 @@ from dragoman.data.filters import Filters, Lengths
 from dragoman.data.survey import Survey
 from dragoman.errors import DragomanError
 from dragoman.files import atomically
-from dragoman.text.tokenizer import ID, Tokenizer
+from dragoman.text.tokenizers import Tokenizers
 
 IDS, LENGTHS = "ids.bin", "lengths.bin"
-_LENGTH = np.dtype("<u2")
+_ID, _LENGTH = np.dtype("<u4"), np.dtype("<u2")
 _CHUNK_PAIRS = 5000
 
 
 def encode_corpus(
-    corpus: Corpus, survey: Survey, tokenizer: Tokenizer, config: TrainingConfig, folder: Path
+    corpus: Corpus, survey: Survey, tokenizers: Tokenizers, config: TrainingConfig, folder: Path
 ) -> None:
     """Each pair's source ids, then its target ids, go in one file. Their counts go in another."""
 
     def encode(pairs: Sequence[Pair]) -> tuple[list[bytes], Lengths]:
-        sides = tokenizer.encode_all(list(chain.from_iterable(pairs)))
-        return sides, np.fromiter(map(len, sides), np.int64).reshape(-1, 2) // ID.itemsize
+        columns = (tokenizers[side].encode_all([pair[side] for pair in pairs]) for side in (0, 1))
+        sides = list(chain.from_iterable(zip(*columns, strict=True)))
+        return sides, np.fromiter(map(len, sides), np.int64).reshape(-1, 2) // _ID.itemsize
 
     skipped: Counter[str] = Counter()
     sample = survey.sample[:: 1 + len(survey.sample) // _CHUNK_PAIRS]
@@ -49,6 +50,8 @@ def encode_corpus(
             ids_file.write(b"".join(compress(sides, keep.repeat(2).tolist())))
             used += int(keep.sum())
         corpus.report(skipped, used)
+    for tokenizer in tokenizers:
+        tokenizer.forget_words()
 
 
 def _with_repeats(
@@ -66,7 +69,7 @@ class EncodedCorpus:
     def __init__(self, folder: Path):
         try:
             self.lengths = np.fromfile(folder / LENGTHS, _LENGTH).reshape(-1, 2)  # source, target
-            self._ids = np.asarray(np.memmap(folder / IDS, ID, mode="r"))
+            self._ids = np.asarray(np.memmap(folder / IDS, _ID, mode="r"))
             self._ends = self.lengths.sum(axis=1, dtype=np.int64)
             self._ends.cumsum(out=self._ends)
             whole = self._ends[-1] == len(self._ids)

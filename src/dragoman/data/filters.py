@@ -24,13 +24,17 @@ _TREE = re.compile(r"\([^\s()]* ?\(.*\)\s*\)", re.DOTALL)
 def is_copy(source: str, target: str) -> bool:
     """Whether the two have the same letters, whatever their case, spacing and punctuation."""
     if abs(len(source) - len(target)) > 8 or _letters(source[:24])[:4] != _letters(target[:24])[:4]:
-        return False  # as nearly every pair is, at a tenth of the cost
+        return False  # as nearly every pair is, and this is far cheaper
     letters = _letters(source)
     return letters == _letters(target) and len(letters.encode()) >= MIN_COPY_BYTES
 
 
 def _letters(text: str) -> str:
     return _NOT_LETTER.sub("", text).casefold()
+
+
+def too_long(config: TrainingConfig) -> str:
+    return f"longer than max_length ({config.longest} tokens)"
 
 
 class Filters:
@@ -54,7 +58,7 @@ class Filters:
         """True for the pairs to keep."""
         longest, most = self.config.longest, self.config.max_ratio
         keep: npt.NDArray[np.bool_] = lengths.max(axis=1) <= longest
-        self.skipped[f"longer than max_length ({longest} tokens)"] += int((~keep).sum())
+        self.skipped[too_long(self.config)] += int((~keep).sum())
         if most:
             balance = self.usual_ratio**0.5
             ratios = (lengths[:, 1] / balance + SLACK) / (lengths[:, 0] * balance + SLACK)

@@ -65,7 +65,7 @@ def survey(corpus: Corpus, valid_corpus: Corpus | None) -> Survey:
 
 
 def _repeats(hashes: bytearray) -> npt.NDArray[np.bool_]:
-    """By sorting, in a fifth of a set's memory.
+    """By sorting, which takes far less memory than a set.
 
     In one corpus of 36 million pairs in 30,000, two different ones share their 64 bits.
     """

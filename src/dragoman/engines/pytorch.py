@@ -10,14 +10,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dragoman.bundle import Arrays, Bundle
+from dragoman.bundle import Bundle
 from dragoman.model.cache import Cache
 from dragoman.model.hardware import choose_device
 from dragoman.model.layout import Layout, Memory, Packed, pack, upload
 from dragoman.model.loss import label_log_probs
 from dragoman.model.transformer import Transformer
-from dragoman.search import FREE, Choice
-from dragoman.text.tokenizer import END, START, UNKNOWN
+from dragoman.search import FREE, Choice, Search
+from dragoman.text.tokenizer import END, START, Tokenizer
+from dragoman.weights import Arrays
 
 Ids = Sequence[int]
 
@@ -25,10 +26,12 @@ _SCORING_TOKENS = 4096
 
 
 class TorchEngine:
-    """A model on a device. It is only read, so any number of threads can use it."""
+    """See `engines.Engine`."""
 
-    def __init__(self, model: Transformer):
-        self.model = model
+    name = "torch"
+
+    def __init__(self, model: Transformer, unwritable: Ids = Tokenizer.unwritable):
+        self.model, self.unwritable = model, unwritable
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, threads: int | None) -> "TorchEngine":
@@ -36,15 +39,17 @@ class TorchEngine:
         with torch.random.fork_rng(devices=[]):
             model = Transformer(bundle.model)
         set_weights(model, bundle.weights)
-        return cls(model.to(place).eval())
+        return cls(model.to(place).eval(), bundle.tokenizers.target.unwritable)
 
     def stepper(self) -> "TorchStepper":
-        return TorchStepper(self.model)
+        return TorchStepper(self.model, self.unwritable)
+
+    def run(self, search: Search) -> None:
+        search.run(self.stepper())
 
     @torch.inference_mode()
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
-        """The log-probability of each target, END included, given its source."""
-        embedding = self.model.embedding
+        embedding, bias = self.model.output_matrix, self.model.output_bias
         lengths = [1 + max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
         waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
         scores = [0.0] * len(lengths)
@@ -54,7 +59,7 @@ class TorchEngine:
             source, target, labels = teacher_forced(
                 [sources[i] for i in batch], [targets[i] for i in batch], embedding.device
             )
-            log_probs = label_log_probs(self.model(source, target), embedding, labels)
+            log_probs = label_log_probs(self.model(source, target), embedding, labels, bias)
             sums = target.layout.pad(log_probs[:, None]).sum((1, 2))
             for index, score in zip(batch, sums.tolist(), strict=True):
                 scores[index] = score
@@ -84,8 +89,8 @@ def teacher_forced(
 class TorchStepper:
     """See `search.Stepper`."""
 
-    def __init__(self, model: Transformer):
-        self.model = model
+    def __init__(self, model: Transformer, unwritable: Ids):
+        self.model, self.unwritable = model, list(unwritable)
         self.device = model.embedding.device
         self.cache = Cache(model.config, like=model.embedding)
         self.source: list[Memory] = []  # for each layer; held once a sentence, not once a row
@@ -111,7 +116,7 @@ class TorchStepper:
         log_probs = self.model.logits(y).log_softmax(-1)  # [rows, vocabulary]
 
         options: list[dict[int, float]] = [{} for _ in tokens]
-        log_probs[:, [UNKNOWN, START]] = -math.inf
+        log_probs[:, self.unwritable] = -math.inf
         for row, choice in enumerate(choices):
             if choice is not FREE:
                 options[row] = _apply(choice, log_probs[row])

@@ -23,6 +23,11 @@ class Cache:
         self.values = list(like.new_zeros(*shape, config.d_v))
         self.positions = like.new_zeros(0, dtype=torch.long)  # of each row's newest token
 
+    @property
+    def queries(self) -> Tensor:
+        """The position of each row's one query, [rows, 1]."""
+        return self.positions[:, None]
+
     def add_rows(self, count: int) -> None:
         self.keys = [F.pad(key, (0, 0, 0, 0, 0, 0, 0, count)) for key in self.keys]
         self.values = [F.pad(value, (0, 0, 0, 0, 0, 0, 0, count)) for value in self.values]

@@ -7,18 +7,15 @@ from contextlib import contextmanager, nullcontext
 import torch
 
 from dragoman.errors import DragomanError, counted
+from dragoman.machine import check_threads
 from dragoman.model import native
 from dragoman.model.kernels import product
-
-MAX_THREADS = 1024
 
 
 def choose_device(name: str, threads: int | None) -> torch.device:
     """`name` is auto, cpu, cuda or cuda:N. `threads`, if given, holds for the whole process."""
     if threads is not None:
-        if not 1 <= threads <= MAX_THREADS:
-            raise DragomanError(f"threads is {threads}, but must be from 1 to {MAX_THREADS:,}.")
-        torch.set_num_threads(threads)
+        torch.set_num_threads(check_threads(threads))
     gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
     if name == "auto":
         name = "cuda" if gpus else "cpu"
@@ -51,12 +48,10 @@ def product_dtype(device: torch.device, precision: str) -> torch.dtype:
             has_tensor_cores = torch.cuda.get_device_capability(device) >= (7, 0)
             older = "float16" if has_tensor_cores else "float32"
             precision = "bfloat16" if has_bfloat16(device) else older
-        elif has_bfloat16(device):
-            # AVX-512 multiplies int16 as fast as bfloat16, but Intel's AMX is faster than either.
-            amx = torch.cpu.get_capabilities().get("amx_bf16")
-            precision = "int16" if has_int16 and not amx else "bfloat16"
         else:
-            precision = "int16" if has_int16 else "float32"
+            # AVX-512 multiplies int16 as fast as bfloat16, but Intel's AMX is faster than either.
+            int16_wins = has_int16 and not torch.cpu.get_capabilities().get("amx_bf16")
+            precision = "bfloat16" if has_bfloat16(device) and not int16_wins else "int16"
     if precision == "int16" and not has_int16:
         precision = "float32"
     dtype: torch.dtype = getattr(torch, precision)

@@ -1,8 +1,10 @@
 """PyTorch's layers and functions, each with a faster way where there is one.
 
-The last line of each is the plain function, and the lines before it compute the same.
+The last line of each is the plain function, and the lines before it compute the same. Attention's
+plain function is `transformer.attend`.
 """
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -98,17 +100,23 @@ class Dropout(nn.Dropout):
 
 
 def fused_attention(
-    query: Tensor, layout: Layout, memory: Memory | PackedMemory, rate: float
+    query: Tensor,
+    layout: Layout,
+    memory: Memory | PackedMemory,
+    rate: float,
+    bias: Tensor | None = None,
 ) -> Tensor | None:
     """What `transformer.attend` gives, in one kernel, or None if there is none for these inputs."""
     if not query.is_cpu or torch.compiler.is_compiling():
         key, value, visible = memory.padded()
-        causal = isinstance(memory, PackedMemory) and memory.causal
+        causal = isinstance(memory, PackedMemory) and memory.causal and bias is None
         query = layout.split_heads(query, key.size(1))
         mask = None if causal else visible  # FlashAttention takes no mask
+        if bias is not None:
+            mask = bias.to(query.dtype).masked_fill(~visible, -math.inf)
         heads = F.scaled_dot_product_attention(query, key, value, mask, rate, is_causal=causal)
         return layout.join_heads(heads)
-    if isinstance(memory, PackedMemory) and native.covers(query):
+    if isinstance(memory, PackedMemory) and native.covers(query) and bias is None:
         unit = memory.heads * native.kernels.LANES
         if memory.key.shape[1] % unit == memory.value.shape[1] % unit == 0:
             shape = (layout.starts, memory.layout.starts), memory.heads, memory.causal

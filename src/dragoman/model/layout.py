@@ -37,6 +37,11 @@ class Layout:
         return self.padding_mask.size(3)
 
     @property
+    def queries(self) -> Tensor:
+        """The positions in the grid, [1, longest]."""
+        return torch.arange(self.longest, device=self.slots.device)[None]
+
+    @property
     def causal_mask(self) -> Tensor:
         """Hides later positions (section 3.2.3), and with them the padding, which comes last."""
         steps = torch.arange(self.longest, device=self.slots.device)

@@ -46,13 +46,14 @@ def fused_loss(
     labels: Tensor,
     smoothing: float,
     kernel: Kernel = loss_and_gradient,
+    bias: Tensor | None = None,
 ) -> Tensor:
-    """`smoothed_loss(y @ embedding.T, ...)` without ever holding all the logits.
+    """`smoothed_loss(y @ embedding.T + bias, ...)` without ever holding all the logits.
 
     The gradient by the logits is just softmax − shares, so each chunk of tokens gives up its
     gradients in the forward pass and is then forgotten. `kernel` may be a compiled copy.
     """
-    loss: Tensor = _FusedLoss.apply(y, embedding, labels, smoothing, kernel)
+    loss: Tensor = _FusedLoss.apply(y, embedding, bias, labels, smoothing, kernel)
     return loss
 
 
@@ -63,36 +64,52 @@ def _chunks(y: Tensor, embedding: Tensor) -> list[slice]:
     return [slice(start, start + rows) for start in range(0, len(y), rows)]
 
 
+def _logits(y: Tensor, embedding: Tensor, bias: Tensor | None) -> Tensor:
+    logits = product(y, embedding.T)
+    return logits if bias is None else logits.add_(bias)
+
+
 class _FusedLoss(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, y: Tensor, embedding: Tensor, labels: Tensor, smoothing: float, kernel: Kernel
+        ctx: Any,
+        y: Tensor,
+        embedding: Tensor,
+        bias: Tensor | None,
+        labels: Tensor,
+        smoothing: float,
+        kernel: Kernel,
     ) -> Tensor:
         exact, loss = embedding.dtype, embedding.new_zeros(())
         y_grad, embedding_grad = torch.empty_like(y), None
+        bias_grad = None if bias is None else torch.zeros_like(bias)
         if not y.is_meta and torch.is_autocast_enabled(y.device.type):
             dtype = torch.get_autocast_dtype(y.device.type)
             y, embedding = y.to(dtype), embedding.to(dtype)
         for chunk in _chunks(y, embedding):
-            part, grad = kernel(product(y[chunk], embedding.T), labels[chunk], smoothing)
+            part, grad = kernel(_logits(y[chunk], embedding, bias), labels[chunk], smoothing)
             loss += part
             y_grad[chunk] = product(grad, embedding)
             embedding_grad = product(grad.T, y[chunk], total=embedding_grad).to(exact)
-        ctx.grads = y_grad, embedding_grad
+            if bias_grad is not None:
+                bias_grad += grad.sum(0, dtype=exact)
+        ctx.grads = y_grad, embedding_grad, bias_grad
         return loss
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
-        y_grad, embedding_grad = ctx.grads
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        grads = ctx.grads
         del ctx.grads  # so that autograd may keep them, and need not copy them
-        return y_grad.mul_(grad), embedding_grad.mul_(grad), None, None, None
+        return *(None if one is None else one.mul_(grad) for one in grads), None, None, None
 
 
-def label_log_probs(y: Tensor, embedding: Tensor, labels: Tensor) -> Tensor:
+def label_log_probs(
+    y: Tensor, embedding: Tensor, labels: Tensor, bias: Tensor | None = None
+) -> Tensor:
     """Each label's log-probability, [tokens], for scoring. It too goes chunk by chunk."""
     return torch.cat(
         [
-            product(y[chunk], embedding.T).log_softmax(-1).gather(1, labels[chunk, None])[:, 0]
+            _logits(y[chunk], embedding, bias).log_softmax(-1).gather(1, labels[chunk, None])[:, 0]
             for chunk in _chunks(y, embedding)
         ]
     )

@@ -1,12 +1,12 @@
 """The Transformer of "Attention Is All You Need". Section numbers are the paper's.
 
 Activations are packed, [tokens, d_model]: see `layout.py`. The layers from `kernels.py` are
-PyTorch's, made faster.
+PyTorch's, made faster. The parts from `variants.py` are not the paper's, and nor is `bias`, which
+is None unless positions are relative.
 """
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import cast
 
 import torch
@@ -14,20 +14,26 @@ from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.cache import Cache
-from dragoman.model.kernels import Dropout, LayerNorm, Linear, fused_attention, linear, project
+from dragoman.model.kernels import Dropout, Linear, fused_attention, linear, project
 from dragoman.model.layout import Layout, Memory, Packed, PackedMemory
+from dragoman.model.variants import OtherFeedForward, RelativeBias, make_norm
+
+Bias = Tensor | None  # added to attention's scores
 
 
-def attention_weights(query: Tensor, key: Tensor, visible: Tensor) -> Tensor:
+def attention_weights(query: Tensor, key: Tensor, visible: Tensor, bias: Bias = None) -> Tensor:
     """The softmax(QKᵀ/√d_k) of scaled dot-product attention (section 3.2.1)."""
     scores = query @ key.mT / math.sqrt(query.size(-1))  # [sentences, heads, queries, keys]
+    scores = scores if bias is None else scores + bias
     return scores.masked_fill(~visible, -math.inf).softmax(-1)
 
 
-def attend(query: Tensor, layout: Layout, memory: Memory, dropout: nn.Module) -> Tensor:
+def attend(
+    query: Tensor, layout: Layout, memory: Memory, dropout: nn.Module, bias: Bias = None
+) -> Tensor:
     """Each head's weighted sum of values, side by side: [tokens, heads · d_v]."""
     query = layout.split_heads(query, heads=memory.key.size(1))
-    weights = attention_weights(query, memory.key, memory.visible)
+    weights = attention_weights(query, memory.key, memory.visible, bias)
     return layout.join_heads(dropout(weights) @ memory.value)
 
 
@@ -59,10 +65,12 @@ class MultiHeadAttention(nn.Module):
         query, key, value = project(x, self.w_q, self.w_k, self.w_v)
         return query, PackedMemory(key, value, layout, self.heads, causal)
 
-    def forward(self, query: Tensor, layout: Layout, memory: Memory | PackedMemory) -> Tensor:
-        heads = fused_attention(query, layout, memory, self.dropout.rate)
+    def forward(
+        self, query: Tensor, layout: Layout, memory: Memory | PackedMemory, bias: Bias = None
+    ) -> Tensor:
+        heads = fused_attention(query, layout, memory, self.dropout.rate, bias)
         if heads is None:
-            heads = attend(query, layout, memory.padded(), self.dropout)
+            heads = attend(query, layout, memory.padded(), self.dropout, bias)
         return self.w_o(heads)
 
 
@@ -79,13 +87,18 @@ class FeedForward(nn.Module):
         return self.w_2(self.dropout.after_relu(self.w_1(x)))
 
 
+def make_feed_forward(config: ModelConfig) -> nn.Module:
+    is_papers = config.activation == "relu" and not config.gated
+    return FeedForward(config) if is_papers else OtherFeedForward(config)
+
+
 class AddAndNorm(nn.Module):
     """LayerNorm(x + Dropout(Sublayer(x))) (sections 3.1 and 5.4), or its pre-norm variant."""
 
     def __init__(self, config: ModelConfig):
         super().__init__()
         self.norm_first = config.norm == "pre"
-        self.norm = LayerNorm(config.d_model, bias=config.bias)
+        self.norm = make_norm(config)
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
@@ -100,13 +113,13 @@ class EncoderLayer(nn.Module):
     def __init__(self, config: ModelConfig):
         super().__init__()
         self.self_attention = MultiHeadAttention(config)
-        self.feed_forward = FeedForward(config)
+        self.feed_forward = make_feed_forward(config)
         self.residuals = nn.ModuleList(AddAndNorm(config) for _ in range(2))
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, bias: Bias) -> Tensor:
         def look_around(x: Tensor) -> Tensor:
             query, memory = self.self_attention.to_itself(x, layout, causal=False)
-            return self.self_attention(query, layout, memory)
+            return self.self_attention(query, layout, memory, bias)
 
         x = self.residuals[0](x, look_around)
         return self.residuals[1](x, self.feed_forward)
@@ -120,17 +133,23 @@ class DecoderLayer(nn.Module):
         self.index = index
         self.self_attention = MultiHeadAttention(config)
         self.cross_attention = MultiHeadAttention(config)
-        self.feed_forward = FeedForward(config)
+        self.feed_forward = make_feed_forward(config)
         self.residuals = nn.ModuleList(AddAndNorm(config) for _ in range(3))
 
     def forward(
-        self, y: Tensor, layout: Layout, source: Memory | PackedMemory, cache: Cache | None
+        self,
+        y: Tensor,
+        layout: Layout,
+        source: Memory | PackedMemory,
+        cache: Cache | None,
+        bias: Bias,
     ) -> Tensor:
         def look_back(y: Tensor) -> Tensor:
             query, memory = self.self_attention.to_itself(y, layout, causal=True)
             if cache:
-                return self.self_attention(query, cache.layout, cache.extend(self.index, memory))
-            return self.self_attention(query, layout, memory)
+                past = cache.extend(self.index, memory)
+                return self.self_attention(query, cache.layout, past, bias)
+            return self.self_attention(query, layout, memory, bias)
 
         def look_at_source(y: Tensor) -> Tensor:
             return self.cross_attention(self.cross_attention.w_q(y), layout, source)
@@ -152,11 +171,23 @@ class Transformer(nn.Module):
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, i) for i in range(config.decoder_layers))
         # A post-norm stack ends in a norm already. A pre-norm stack needs one more.
-        closing = partial(LayerNorm, bias=config.bias) if config.norm == "pre" else nn.Identity
-        self.encoder_norm = closing(config.d_model)
-        self.decoder_norm = closing(config.d_model)
-
+        self.encoder_norm = make_norm(config) if config.norm == "pre" else nn.Identity()
+        self.decoder_norm = make_norm(config) if config.norm == "pre" else nn.Identity()
         nn.init.normal_(self.embedding, std=config.d_model**-0.5)
+
+        # The paper has none of these.
+        def table(rows: int) -> nn.Parameter:
+            return nn.Parameter(torch.randn(rows, config.d_model) * config.d_model**-0.5)
+
+        is_relative = config.positions == "relative"
+        self.source_embedding = table(n) if (n := config.source_vocab_size) else None
+        self.projection = None if config.tied_output else table(config.vocab_size)
+        self.output_bias = (
+            nn.Parameter(torch.zeros(config.vocab_size)) if config.output_bias else None
+        )
+        self.encoder_bias = RelativeBias(config, causal=False) if is_relative else None
+        self.decoder_bias = RelativeBias(config, causal=True) if is_relative else None
+
         if config.init == "small":
             self._shrink()
 
@@ -173,21 +204,27 @@ class Transformer(nn.Module):
         for layer in cast(Iterable[DecoderLayer], self.decoder):
             nn.init.orthogonal_(layer.cross_attention.w_v.weight, gain=0.7)
             layer.cross_attention.w_o.weight.copy_(layer.cross_attention.w_v.weight.T)
-        if isinstance(self.decoder_norm, LayerNorm):
+        if isinstance(self.decoder_norm, nn.LayerNorm | nn.RMSNorm):
             self.decoder_norm.weight.fill_(2.5)  # makes up for the small embedding in the logits
 
-    def embed(self, ids: Tensor, positions: Tensor, longest: int) -> Tensor:
+    def embed(self, ids: Tensor, table: Tensor, place: Layout | Cache) -> Tensor:
         d_model = self.config.d_model
-        x = nn.functional.embedding(ids, self.embedding, sparse=ids.is_cpu) * math.sqrt(d_model)
-        encodings = sinusoids(torch.arange(longest, device=ids.device), d_model)
-        return self.dropout(x + encodings.index_select(0, positions))
+        # A sparse gradient is quicker, but only where it joins the logits' dense one.
+        sparse = ids.is_cpu and table is self.output_matrix
+        x = nn.functional.embedding(ids, table, sparse=sparse) * math.sqrt(d_model)
+        if self.config.positions == "sinusoidal":
+            encodings = sinusoids(torch.arange(place.longest, device=ids.device), d_model)
+            x = x + encodings.index_select(0, place.positions)
+        return self.dropout(x)
 
     def encode(self, source: Packed) -> list[PackedMemory]:
         """Read the source. Returns its keys and values as each decoder layer sees them."""
         layout = source.layout
-        x = self.embed(source.ids, layout.positions, layout.longest)
+        table = self.embedding if self.source_embedding is None else self.source_embedding
+        x = self.embed(source.ids, table, layout)
+        bias = self.encoder_bias(layout.queries, layout.longest) if self.encoder_bias else None
         for layer in self.encoder:
-            x = layer(x, layout)
+            x = layer(x, layout, bias)
         x = self.encoder_norm(x)
         layers = cast(Iterable[DecoderLayer], self.decoder)
         return [layer.cross_attention.memorise(x, layout) for layer in layers]
@@ -201,13 +238,18 @@ class Transformer(nn.Module):
         groups the hypotheses by source sentence.
         """
         place = cache or target.layout
-        y = self.embed(target.ids, place.positions, place.longest)
+        y = self.embed(target.ids, self.embedding, place)
+        bias = self.decoder_bias(place.queries, place.longest) if self.decoder_bias else None
         for layer, memory in zip(self.decoder, source, strict=True):
-            y = layer(y, target.layout, memory, cache)
+            y = layer(y, target.layout, memory, cache, bias)
         return self.decoder_norm(y)
 
     def forward(self, source: Packed, target: Packed) -> Tensor:
         return self.decode(target, self.encode(source))
 
+    @property
+    def output_matrix(self) -> Tensor:
+        return self.embedding if self.projection is None else self.projection
+
     def logits(self, y: Tensor) -> Tensor:
-        return linear(y, self.embedding)
+        return linear(y, self.output_matrix, self.output_bias)

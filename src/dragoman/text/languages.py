@@ -46,6 +46,11 @@ def language_code(label: str) -> str | None:
     return _CODES.get(_REGION.sub("", label)) if len(label) < 50 else None
 
 
+def language_name(code: str) -> str:
+    """'English' for 'en'."""
+    return next(name for name in _CODES if _CODES[name] == code and name != code).title()
+
+
 def language_pair(names: Sequence[str] | None) -> Languages | None:
     """What a user gave as `langs`, checked."""
     match names:

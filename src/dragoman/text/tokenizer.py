@@ -2,10 +2,12 @@
 
 import io
 import re
+from array import array
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from itertools import chain
+from typing import Any
 
-import numpy as np
 import sentencepiece
 
 from dragoman.machine import cores
@@ -15,12 +17,10 @@ END = 1
 START = 2
 """The id that the decoder reads first."""
 UNKNOWN = 0
-"""SentencePiece demands this id, but bytes spell every unseen character, so no text yields it."""
-
-ID = np.dtype("<u4")
-"""An id as it is stored."""
+"""Only an imported model uses it. In our vocabularies, bytes spell every unseen character."""
 
 _WORDS_BYTES = 200_000_000  # past about this much, remembered words are forgotten
+_BLANK = re.compile(r"[\s\x00-\x1f\x7f]*")
 _RESERVED = 3 + 256  # the ids above, and one for each byte
 
 # SentencePiece writes a space as ▁, and so would turn a real ▁ into a space. That one is
@@ -34,14 +34,43 @@ def _escape(text: str) -> str:
     return _PLAIN.sub(lambda match: _ESCAPES[match[0]], text)
 
 
+@lru_cache(maxsize=1)  # the two sides of an imported model often share one
+def _processor(model: bytes) -> Any:
+    processor = sentencepiece.SentencePieceProcessor()
+    processor.load_from_serialized_proto(model)
+    return processor
+
+
 class Tokenizer:
     """`decode(encode(text)) == text`, for any text."""
 
+    prefix = ""
+    unwritable: tuple[int, ...] = (UNKNOWN, START)
+    """The tokens that no translation has."""
+
     def __init__(self, model: bytes):
         self.model = model
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._processor = _processor(model)
+        self.forget_words()
+
+    def forget_words(self) -> None:
+        """Free what `encode_all` has remembered."""
         self._words: dict[str, bytes] = {}
         self._words_bytes = 0
+
+    @cached_property
+    def pieces(self) -> Sequence[str]:
+        pieces: list[str] = self._processor.id_to_piece(list(range(len(self))))
+        return pieces
+
+    def blanks(self) -> frozenset[int]:
+        """The tokens that show nothing: spaces, controls, and those that stand for no text."""
+        suspects = (
+            token
+            for token, piece in enumerate(self.pieces)
+            if not piece[-1:].isalnum() and token != UNKNOWN
+        )
+        return frozenset(token for token in suspects if _BLANK.fullmatch(self.decode([token])))
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Tokenizer":
@@ -81,22 +110,27 @@ class Tokenizer:
         return ids
 
     def encode_all(self, texts: Sequence[str]) -> list[bytes]:
-        """`encode` for a corpus: the ids of each text, which is not empty, as an array of `ID`.
+        """`encode` for a corpus: the ids of each text, which is not empty, as 32-bit numbers.
 
         No token spans a space, so a word is encoded once and remembered. The new words of each
         call are encoded on all cores.
         """
         if not self._words or self._words_bytes > _WORDS_BYTES:
             # A space that no word follows is a token of its own.
-            self._words = {"": np.array(self.encode(" ")[:1], ID).tobytes()}
+            self._words = {"": array("I", self.encode(" ")[:1]).tobytes()}
             self._words_bytes = 0
         sentences = [text.split(" ") for text in texts]
         new = list(set(chain.from_iterable(sentences)).difference(self._words))
         encoded = self._processor.encode([_escape(word) for word in new], num_threads=cores())
         for word, ids in zip(new, encoded, strict=True):
-            self._words[word] = np.array(ids, ID).tobytes()
+            self._words[word] = array("I", ids).tobytes()
             self._words_bytes += 150 + 2 * len(word) + 4 * len(ids)
         return [b"".join(map(self._words.__getitem__, words)) for words in sentences]
 
-    def decode(self, ids: Sequence[int]) -> str:
+    def unknown(self, text: str) -> list[str]:
+        """What each UNKNOWN of `encode(text)` stands for."""
+        return []
+
+    def decode(self, ids: Sequence[int], unknown: Sequence[str] = ()) -> str:
+        """Each UNKNOWN is spelt as the next of `unknown`, or else left out."""
         return _ESCAPED.sub(lambda match: _UNESCAPES[match[0]], self._processor.decode(list(ids)))

@@ -10,11 +10,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dragoman.bundle import Arrays, read_arrays, read_versioned, write_arrays
+from dragoman.bundle import read_versioned
 from dragoman.config import ModelConfig, TrainingConfig, updated
 from dragoman.errors import DragomanError
 from dragoman.files import PARTIAL, write_text
 from dragoman.training.settings import Plan
+from dragoman.weights import Arrays, read_arrays, write_arrays
 
 RUN_FORMAT_VERSION = 1
 

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from torch.distributed.elastic.multiprocessing.api import SignalException
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
 from dragoman.errors import DragomanError
+from dragoman.training.signals import handlers_restored
 
 REQUEST, ERROR = "request.json", "error.txt"
 
@@ -58,16 +58,12 @@ def _cause(error: ChildFailedError, report: Path) -> str:
 @contextmanager
 def _process_left_as_found() -> Iterator[None]:
     """`torchrun` expects a process of its own: it sets variables and signal handlers, and logs."""
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT) if is_main else ()
-    handlers = {number: signal.getsignal(number) for number in numbers}
     environment, disabled = dict(os.environ), logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
-        yield
+        with handlers_restored(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            yield
     finally:
         logging.disable(disabled)
         os.environ.clear()
         os.environ.update(environment)
-        for number, handler in handlers.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dragoman.bundle import Arrays
 from dragoman.data.batches import BatchStream
 from dragoman.data.encoded import EncodedCorpus
 from dragoman.engines.pytorch import set_weights
@@ -18,6 +17,7 @@ from dragoman.training.optimizers import Optimizer
 from dragoman.training.ranks import Ranks
 from dragoman.training.settings import Plan
 from dragoman.training.step import Gradients
+from dragoman.weights import Arrays
 
 
 class Learner:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from dragoman.bundle import Arrays
 from dragoman.config import TrainingConfig
 from dragoman.model import native
+from dragoman.weights import Arrays
 
 Weights = dict[str, Tensor]
 
@@ -51,8 +51,9 @@ class Muon:
         self.peak, self.weight_decay, self.dtype = peak, weight_decay, dtype
         self.moments = {"momentum": [torch.zeros_like(w) for w in self.weights.values()]}
 
-    def step(self, weights: list[Tensor], grads: list[Tensor], rate: float) -> None:
+    def step(self, grads: list[Tensor], rate: float) -> None:
         """It overwrites the gradients."""
+        weights = list(self.weights.values())
         matrices = list(zip(weights, grads, self.moments["momentum"], strict=True))
         if native.kernels and weights[0].is_cpu and self.dtype in (torch.int16, torch.float32):
             arrays = [[x.numpy() for x in triple] for triple in matrices]
@@ -81,10 +82,10 @@ class Adam:
             "step": [weight.new_zeros(()) for weight in weights.values()],
         }
 
-    def step(self, weights: list[Tensor], grads: list[Tensor], rate: float) -> None:
+    def step(self, grads: list[Tensor], rate: float) -> None:
         means, squares, steps = self.moments.values()
         adamw(
-            *(weights, grads, means, squares, [], steps),
+            *(list(self.weights.values()), grads, means, squares, [], steps),
             lr=rate,
             beta1=0.9,
             beta2=0.98,
@@ -101,7 +102,7 @@ class Optimizer:
 
     def __init__(self, model: nn.Module, config: TrainingConfig, dtype: torch.dtype):
         rest: Weights = dict(model.named_parameters())
-        names = [name for name, weight in rest.items() if weight.ndim == 2 and name != "embedding"]
+        names = [name for name, weight in rest.items() if weight.ndim == 2 and ".w_" in name]
         matrices = {name: rest.pop(name) for name in names}
         self.parts: list[Adam | Muon] = [
             Adam(rest, config.adam_rate, 0.0),
@@ -114,9 +115,8 @@ class Optimizer:
     def step(self, factor: float) -> None:
         """Apply the gradients, at `factor` times the peak rates."""
         for part in self.parts:
-            weights = list(part.weights.values())
-            grads = cast(list[Tensor], [weight.grad for weight in weights])
-            part.step(weights, grads, part.peak * factor)
+            grads = cast(list[Tensor], [weight.grad for weight in part.weights.values()])
+            part.step(grads, part.peak * factor)
 
     def _moments(self) -> dict[str, Tensor]:
         return {

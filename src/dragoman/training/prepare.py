@@ -1,10 +1,12 @@
 """Between a checked request and the loop: the vocabulary, the ids on disk, and the plan."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dragoman.bundle import TOKENIZER, Bundle
+import torch
+
+from dragoman.bundle import Bundle
 from dragoman.data.batches import BatchStream
 from dragoman.data.corpus import Corpus
 from dragoman.data.encoded import IDS, EncodedCorpus, encode_corpus
@@ -13,6 +15,7 @@ from dragoman.errors import DragomanError, counted
 from dragoman.files import atomically, write_text
 from dragoman.model import hardware
 from dragoman.text.tokenizer import Tokenizer
+from dragoman.text.tokenizers import TOKENIZER, Tokenizers
 from dragoman.training import presets
 from dragoman.training.display import Display, show_pair
 from dragoman.training.folder import RunFolder
@@ -41,30 +44,36 @@ def prepare(
     """With the `plan` of a run that has begun, its vocabulary and ids are used again."""
     settings, start, device = job.settings, job.start, ranks.device
     is_gpu = device.type == "cuda"
-    tokenizer = _tokenizer(job, folder, is_gpu, resuming=plan is not None)
+    if start:
+        tokenizers = start.tokenizers
+    else:
+        tokenizers = Tokenizers(*[_tokenizer(job, folder, is_gpu, resuming=plan is not None)] * 2)
     if plan is None or not (folder.state / IDS).exists():
         filters = plan.training if plan else presets.filters(settings)
-        encode_corpus(job.corpus, job.survey, tokenizer, filters, folder.state)
+        encode_corpus(job.corpus, job.survey, tokenizers, filters, folder.state)
     encoded = EncodedCorpus(folder.state)
 
     if plan is None:
         dtype = hardware.product_dtype(device, settings.training.get("precision", "auto"))
         speed = presets.Device(is_gpu, ranks.count * hardware.matrix_rate(device, dtype))
         shape = start.model if start else None
-        plan = presets.make_plan(settings, encoded, len(tokenizer), speed, shape)
+        plan = presets.make_plan(settings, encoded, len(tokenizers.target), speed, shape)
+        is_t5 = shape is not None and shape.positions == "relative"
+        if is_t5 and dtype == torch.float16 and plan.training.precision == "auto":  # it overflows
+            plan = replace(plan, training=replace(plan.training, precision="float32"))
     if (size := plan.model.parameters()) > MAX_PARAMETERS:
         raise DragomanError(
             f"the model would have {size:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
             "Lower d_model, d_ff or the layers in the config."
         )
-    validation = Validation(job.survey.valid, tokenizer, plan.training)
+    validation = Validation(job.survey.valid, tokenizers, plan.training)
     folder.begin(job.identity, plan)
     write_text(folder.path / "training.toml", plan.to_toml(settings))
 
     batches = BatchStream(encoded, plan.training.batch_tokens, settings.seed)
     longest = max(int(encoded.lengths[:, 0].max()), start.longest_source if start else 1)
     weights = start.weights if start else {}
-    bundle = Bundle(plan.model, tokenizer, job.corpus.languages, longest, weights, {})
+    bundle = Bundle(plan.model, tokenizers, job.corpus.languages, longest, weights, {})
     for line in _describe(job, plan, batches, validation, ranks):
         display.say(line)
     return Trainer(plan, bundle, batches, validation, folder, ranks, display)
@@ -72,8 +81,6 @@ def prepare(
 
 def _tokenizer(job: Job, folder: RunFolder, is_gpu: bool, resuming: bool) -> Tokenizer:
     path = folder.state / TOKENIZER
-    if job.start:
-        return job.start.tokenizer
     if resuming:
         try:
             return Tokenizer(path.read_bytes())

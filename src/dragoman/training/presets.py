@@ -99,6 +99,8 @@ def make_plan(
 ) -> Plan:
     """`start` is the model to fine-tune, if there is one."""
     shape = {**settings.model, "vocab_size": vocab_size}
+    if shape.get("source_vocab_size") and not start:  # a learned vocabulary serves both languages
+        shape["source_vocab_size"] = vocab_size
     size: str = settings.preset
     if paper := PAPER.get(size):
         model = _with(paper.model, shape)

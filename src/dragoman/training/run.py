@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dragoman.bundle import Bundle, checksum
+from dragoman.bundle import Bundle
 from dragoman.config import Preset, is_number
 from dragoman.data.corpus import open_corpus
 from dragoman.data.survey import survey
@@ -19,6 +19,7 @@ from dragoman.training.display import Display, clock
 from dragoman.training.folder import RunFolder
 from dragoman.training.presets import check_fine_tuning
 from dragoman.training.settings import Settings, read_settings
+from dragoman.weights import checksum
 
 if TYPE_CHECKING:
     from dragoman.training.ranks import Ranks
@@ -71,6 +72,7 @@ def train(
     Raises:
         DragomanError: The input is bad, `out` holds something else, or the loss became NaN.
     """
+    arguments = locals() | {"devices": 1}  # what each rank is called with
     started = time.monotonic()
     budget = {"minutes": minutes, "steps": steps, "epochs": epochs}
     settings = read_settings(config, preset=preset, seed=seed, **budget)
@@ -97,17 +99,6 @@ def train(
         from dragoman.training.ranks import check_devices
 
         check_devices(device, devices)
-        arguments = {
-            **{"corpus": corpus, "out": out, "valid": valid, "langs": langs, "encoding": encoding},
-            **{
-                "config": config,
-                "preset": preset,
-                "seed": seed,
-                "from_model": from_model,
-                **budget,
-            },
-            **{"device": device, "threads": threads, "quiet": quiet},
-        }
         launch(devices, arguments)
     else:
         _lead(request, folder, lambda: _alone(device, threads), display, started)

@@ -2,9 +2,21 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
+
+
+@contextmanager
+def handlers_restored(*numbers: int) -> Iterator[Sequence[int]]:
+    """Yields the signals whose handlers may be set: none, in any thread but the main one."""
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.getsignal(number) for number in numbers if is_main}
+    try:
+        yield list(previous)
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
 
 class Signals:
@@ -15,14 +27,10 @@ class Signals:
     @contextmanager
     def caught(self) -> Iterator[None]:
         """Within this, Ctrl-C raises KeyboardInterrupt and SIGTERM raises SystemExit."""
-        is_main = threading.current_thread() is threading.main_thread()  # no other gets signals
-        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-        previous = {number: signal.signal(number, self._receive) for number in numbers}
-        try:
+        with handlers_restored(signal.SIGINT, signal.SIGTERM) as numbers:
+            for number in numbers:
+                signal.signal(number, self._receive)
             yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     @contextmanager
     def held(self) -> Iterator[None]:

@@ -35,11 +35,11 @@ class Objective(nn.Module):
         """Without a batch, every gradient is zero."""
         if batch is None:
             return 0 * torch.stack([weight.flatten()[0] for weight in self.parameters()]).sum()
-        embedding = self.model.embedding
+        embedding, bias = self.model.output_matrix, self.model.output_bias
         source, target, labels = teacher_forced(batch.sources, batch.targets, embedding.device)
         with autocast(embedding.device, self.dtype):
             y = self.model(source, target)
-            return fused_loss(y, embedding, labels, self.smoothing, self.kernel)
+            return fused_loss(y, embedding, labels, self.smoothing, self.kernel, bias)
 
 
 class LossScale:

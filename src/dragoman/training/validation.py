@@ -3,39 +3,38 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
+from itertools import compress
 
 import torch
 
 from dragoman.config import TrainingConfig
 from dragoman.data.corpus import Pair
+from dragoman.data.filters import too_long
 from dragoman.engines.pytorch import TorchEngine
 from dragoman.errors import DragomanError, counted, warn
 from dragoman.metrics import bleu
 from dragoman.model.transformer import Transformer
 from dragoman.search import Request, beam_search
-from dragoman.text.tokenizer import Tokenizer
+from dragoman.text.tokenizers import Tokenizers
 from dragoman.training.state import Record
 
 
 class Validation:
     """At most `valid_pairs` of the pairs, evenly spread, decoded greedily."""
 
-    def __init__(self, pairs: Sequence[Pair], tokenizer: Tokenizer, config: TrainingConfig):
-        self.tokenizer, self._compiled = tokenizer, config.compile
+    def __init__(self, pairs: Sequence[Pair], tokenizers: Tokenizers, config: TrainingConfig):
+        self.tokenizer, self._compiled = tokenizers.target, config.compile
         count = min(len(pairs), config.valid_pairs)
         chosen = [pairs[number * len(pairs) // count] for number in range(count)]
-        self.pairs = [
-            pair
-            for pair in chosen
-            if max(len(tokenizer.encode(side)) for side in pair) <= config.longest
-        ]
-        reason = f"longer than max_length ({config.longest} tokens)"
+        ids = [(tokenizers.source.encode(s), tokenizers.target.encode(t)) for s, t in chosen]
+        fits = [max(map(len, pair)) <= config.longest for pair in ids]
+        self.pairs = list(compress(chosen, fits))
+        reason = too_long(config)
         if not self.pairs:
             raise DragomanError(f"every validation pair is {reason}. Give --valid shorter ones.")
         if skipped := count - len(self.pairs):
             warn(f"validation: skipped {counted(skipped, 'pair')} {reason}.")
-        self.sources = [tokenizer.encode(source) for source, _ in self.pairs]
-        self.targets = [tokenizer.encode(target) for _, target in self.pairs]
+        self.sources, self.targets = zip(*compress(ids, fits), strict=True)
         self.tokens = sum(map(len, self.targets)) + len(self.targets)
 
     def run(self, model: Transformer) -> Record:
@@ -45,7 +44,7 @@ class Validation:
             return self._scores(model)
 
     def _scores(self, model: Transformer) -> Record:
-        engine = TorchEngine(model.eval())
+        engine = TorchEngine(model.eval(), self.tokenizer.unwritable)
         loss = -sum(engine.force(self.sources, self.targets)) / self.tokens
         if not math.isfinite(loss):
             raise FloatingPointError

@@ -1,0 +1,72 @@
+// The keys and values of tokens, for all decoder layers. A token is written once and never moved.
+//
+// Each token points to the one before it, so a text is just the number of its last token, and
+// hypotheses with a common beginning share it. A token is freed with the last text that has it.
+#pragma once
+
+#include <vector>
+
+#include "buffer.h"
+#include "kernels.h"
+
+class Cache {
+ public:
+  using Text = long;
+  static constexpr Text EMPTY = -1;
+
+  explicit Cache(long pairs_a_token) : size(pairs_a_token) {}
+
+  // After this, `count` calls of `extend` allocate nothing.
+  void reserve(long count) {
+    for (; free_count < count; free_count += CHUNK) {
+      tokens.reserve(tokens.size() + CHUNK > tokens.capacity() ? 2 * tokens.size() + CHUNK : 0);
+      chunks.emplace_back().reserve(CHUNK * size);
+      for (long i = CHUNK; i--;) {
+        tokens.push_back({chunks.back() + i * size, free, 0, 0});
+        free = tokens.size() - 1;
+      }
+    }
+  }
+
+  // The text and one more token, yet to be written. The caller's hold passes to the longer text.
+  Text extend(Text text) {
+    const Text longer = free;
+    free = tokens[longer].before, --free_count;
+    tokens[longer] = {tokens[longer].pairs, text, length(text) + 1, 1};
+    return longer;
+  }
+
+  void hold(Text text) {
+    if (text != EMPTY) ++tokens[text].holds;
+  }
+
+  void release(Text text) {
+    while (text != EMPTY && --tokens[text].holds == 0) {
+      const Text before = tokens[text].before;
+      tokens[text].before = free;
+      free = text, ++free_count;
+      text = before;
+    }
+  }
+
+  long length(Text text) const { return text == EMPTY ? 0 : tokens[text].length; }
+
+  // Where each of the text's tokens is, in order.
+  void locate(Text text, Pair** out) const {
+    for (long i = length(text); i--; text = tokens[text].before) out[i] = tokens[text].pairs;
+  }
+
+  long used() const { return tokens.size() - free_count; }
+
+ private:
+  static constexpr long CHUNK = 64;
+  struct Token {
+    Pair* pairs;
+    Text before;  // or, if this one is free, the next that is
+    long length, holds;
+  };
+  long size, free_count = 0;
+  Text free = EMPTY;
+  std::vector<Token> tokens;
+  std::vector<Buffer<Pair>> chunks;
+};

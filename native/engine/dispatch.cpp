@@ -1,0 +1,41 @@
+// Which kernels this CPU can run.
+#include <vector>
+
+#include "kernels.h"
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+#define DECLARE(isa)            \
+  namespace isa {               \
+  extern const Kernels kernels; \
+  }
+DECLARE(avx512) DECLARE(avx2) DECLARE(neon) DECLARE(portable)
+
+static std::vector<const Kernels*> detect() {
+  std::vector<const Kernels*> found;
+#if defined(__x86_64__)
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#ifdef SIMULATE_AVX512
+  const bool has_avx512 = has_avx2;
+#else
+  const bool has_avx512 = __builtin_cpu_supports("avx512vnni") &&
+                          __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+#endif
+  if (has_avx512) found.push_back(&avx512::kernels);
+  if (has_avx2) found.push_back(&avx2::kernels);
+#elif defined(__aarch64__) && defined(__linux__)
+  if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) found.push_back(&neon::kernels);
+#elif defined(__aarch64__) && defined(__APPLE__)
+  found.push_back(&neon::kernels);
+#endif
+  found.insert(found.end(), {&portable::kernels, nullptr});
+  return found;
+}
+
+const Kernels* const* available_kernels() {
+  static const auto found = detect();
+  return found.data();
+}

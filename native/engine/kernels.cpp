@@ -1,0 +1,211 @@
+// Nothing from the standard library is called here: the linker could take its copy from an
+// instruction set that the CPU lacks.
+#include "tiles.h"
+
+inline namespace ISA {
+
+constexpr float INFINITE = __builtin_inff();
+constexpr long TILE_OUTPUTS = TILE_VECTORS * LANES;
+
+static Floats load(const float* from) { return read<Floats>(from); }
+static void store(float* to, Floats v) { *reinterpret_cast<UnalignedFloats*>(to) = v; }
+
+template <int ROWS>
+[[gnu::noinline]] static void tile(const Matrix& matrix, long first, const uint8_t* bytes, const Range* ranges,
+                 const int8_t* ahead, float* out, long stride, bool add) {
+  const long inputs = matrix.inputs;
+  const int8_t* panel = matrix.panels + first * inputs;
+  Ints total[ROWS][TILE_VECTORS] = {};
+  for (long k = 0; k < inputs; k += BLOCK) {
+    __builtin_prefetch(ahead + 4 * k, 0, 2);
+    add_block(total, bytes + k, panel + k * PANEL, inputs);
+  }
+  unrolled<TILE_VECTORS>([&](auto v) {
+    const long n = first + v * LANES;
+    const Floats scale = load(matrix.scale + n), sum = load(matrix.sum + n);
+    const Floats bias = load(matrix.bias + n);
+    unrolled<ROWS>([&](auto r) {
+      float* to = out + r * stride + v * LANES;
+      const Floats offset = ranges[r].low * sum + bias;
+      const Floats integers = __builtin_convertvector(total[r][v], Floats);
+      const Floats y = integers * (scale * ranges[r].step) + offset;
+      store(to, add ? y + load(to) : y);
+    });
+  });
+}
+
+static void product(const Matrix& matrix, long first, long last, QuantisedRows rows, float* out,
+                    long stride, bool add) {
+  const long inputs = matrix.inputs, size = TILE_OUTPUTS * inputs;
+  for (long n = first; n < last; n += TILE_OUTPUTS, out += TILE_OUTPUTS) {
+    // While the rows pass over these weights, each tile fetches a part of the next.
+    const int8_t* next = matrix.panels + n * inputs + (n + TILE_OUTPUTS < matrix.outputs) * size;
+    for (long r = 0, part = 0; r < rows.count; r += TILE_ROWS, part += 4 * inputs) {
+      if (part == size) part = 0;
+      const long height = rows.count - r < TILE_ROWS ? rows.count - r : TILE_ROWS;
+      unrolled<TILE_ROWS>([&](auto i) {
+        if (height == i + 1)
+          tile<i + 1>(matrix, n, rows.bytes + r * inputs, rows.ranges + r, next + part,
+                      out + r * stride, stride, add);
+      });
+    }
+  }
+}
+
+static void normalise(const Norm& norm, const float* x, float* out) {
+  const long padded = round_up(norm.width, UNIT);
+  Floats total = {}, squares = {};
+  if (norm.centred)
+    for (long i = 0; i < padded; i += LANES) total += load(x + i);
+  const float mean = sum(total) / norm.width;
+  long i = 0;
+  for (; i + LANES <= norm.width; i += LANES)
+    squares += (load(x + i) - mean) * (load(x + i) - mean);
+  for (; i < norm.width; ++i) squares[0] += (x[i] - mean) * (x[i] - mean);
+  const float factor = 1 / __builtin_sqrtf(sum(squares) / norm.width + norm.epsilon);
+  for (i = 0; i < padded; i += LANES)
+    store(out + i, (load(x + i) - mean) * factor * load(norm.gain + i) + load(norm.bias + i));
+}
+
+static Floats sigmoid(Floats x) {
+  const Floats small = exp(min(x, -x));
+  return (x < 0 ? small : splat(1)) / (1 + small);
+}
+
+// The normal distribution's, by formula 26.2.17 of Abramowitz and Stegun.
+static Floats share_below(Floats x) {
+  const Floats t = 1 / (1 + 0.2316419f * max(x, -x));
+  const Floats series =
+      t * (0.31938153f + t * (-0.35656378f + t * (1.7814779f + t * (-1.821256f + t * 1.3302744f))));
+  const Floats tail = 0.39894228f * exp(-0.5f * x * x) * series;
+  return x < 0 ? tail : 1 - tail;
+}
+
+static void activate(Activation kind, bool gated, float* row, long width) {
+  const auto apply = [&](auto f) {
+    for (float* x = row; x < row + width; x += LANES)
+      store(x, gated ? f(load(x)) * load(x + width) : f(load(x)));
+  };
+  switch (kind) {
+    case Activation::RELU:
+      return apply([](Floats x) { return max(x, Floats{}); });
+    case Activation::GELU_TANH:
+      return apply([](Floats x) { return x * sigmoid(1.5957691f * (x + 0.044715f * x * x * x)); });
+    case Activation::SWISH:
+      return apply([](Floats x) { return x * sigmoid(x); });
+    case Activation::GELU:
+      return apply([](Floats x) { return x * share_below(x); });
+  }
+}
+
+static Range quantise(const float* x, long width, uint8_t* out) {
+  Floats least = load(x), most = least;
+  for (long i = 0; i < width; i += 2 * LANES) {
+    least = min(least, min(load(x + i), load(x + i + LANES)));
+    most = max(most, max(load(x + i), load(x + i + LANES)));
+  }
+  const float low = -max(-least), step = (max(most) - low) / 255;
+  const float factor = step > 1e-30f ? 1 / step : 0;
+  const auto rounded = [&](long i) {
+    return Ints((load(x + i) - low) * factor + (ROUNDER + BYTE_OFFSET)) & 255;
+  };
+#if LANES == 8
+  for (long i = 0; i < width; i += 32) {
+    const auto pair = [&](long j) {
+      return _mm256_packus_epi32(__m256i(rounded(j)), __m256i(rounded(j + 8)));
+    };
+    const auto mixed = _mm256_packus_epi16(pair(i), pair(i + 16));
+    const auto bytes = _mm256_permutevar8x32_epi32(mixed, __m256i(Ints{0, 4, 1, 5, 2, 6, 3, 7}));
+    std::memcpy(out + i, &bytes, 32);
+  }
+#else
+  using Bytes = uint8_t __attribute__((vector_size(LANES)));
+  for (long i = 0; i < width; i += LANES) {
+    const Bytes bytes = __builtin_convertvector(rounded(i), Bytes);
+    std::memcpy(out + i, &bytes, LANES);
+  }
+#endif
+  return {low + BYTE_OFFSET * step, step};
+}
+
+// A vector of pairs holds two vectors of floats: one in its low halves, and one in its high.
+static void shorten(const float* x, long width, Pair* out) {
+  for (long i = 0; i < width; i += 2 * LANES) {
+    const Bits low = Bits(load(x + i)) + 0x8000, high = Bits(load(x + i + LANES)) + 0x8000;
+    const Bits pairs = low >> 16 | (high & 0xffff0000);
+    std::memcpy(out + i / 2, &pairs, sizeof pairs);
+  }
+}
+static Floats low_half(const Pair* pairs) { return Floats(read<Bits>(pairs) << 16); }
+static Floats high_half(const Pair* pairs) { return Floats(read<Bits>(pairs) & 0xffff0000); }
+
+static float peak_of(const float* x, long count) {
+  Floats peak = load(x);
+  for (long i = LANES; i < count; i += LANES) peak = max(peak, load(x + i));
+  return max(peak);
+}
+
+static void attend(Heads heads, const float* query, Memory memory, DistanceBias bias, long position,
+                   float* scores, float* out) {
+  const long count = memory.count, stride = round_up(count, LANES);
+  const long key_pairs = heads.count * heads.d_k / 2, pairs = key_pairs + heads.count * heads.d_v / 2;
+  for (long h = 1; h <= heads.count; ++h) store(scores + h * stride - LANES, splat(-INFINITE));
+  for (long j = 0; j < count; ++j) {
+    if (j + 2 < count)
+      for (long i = 0; i < pairs; i += 16)
+        __builtin_prefetch(memory.tokens[j + 2] + memory.offset + i, 0, 2);
+    long distance = j - position;
+    distance = distance < -bias.reach ? -bias.reach : distance > bias.reach ? bias.reach : distance;
+    const Pair* key = memory.tokens[j] + memory.offset;
+    for (long h = 0, i = 0; h < heads.count; ++h) {
+      Floats low = {}, high = {};
+      for (; i < (h + 1) * heads.d_k; i += 2 * LANES) {
+        low += load(query + i) * low_half(key + i / 2);
+        high += load(query + i + LANES) * high_half(key + i / 2);
+      }
+      const float extra = bias.table ? bias.table[(distance + bias.reach) * heads.count + h] : 0;
+      scores[h * stride + j] = sum(low + high) + extra;
+    }
+  }
+  for (long h = 0; h < heads.count; ++h) {
+    float* weights = scores + h * stride;
+    const float peak = peak_of(weights, stride);
+    Floats total = {};
+    for (long j = 0; j < stride; j += LANES) {
+      store(weights + j, exp(load(weights + j) - peak));
+      total += load(weights + j);
+    }
+    const float factor = 1 / sum(total);
+    for (long i = h * heads.d_v; i < (h + 1) * heads.d_v; i += UNIT) {
+      Floats mixed[UNIT / LANES] = {};
+      for (long j = 0; j < count; ++j) {
+        const Pair* value = memory.tokens[j] + memory.offset + key_pairs + i / 2;
+        unrolled<UNIT / LANES / 2>([&](auto v) {
+          mixed[2 * v] += weights[j] * low_half(value + v * LANES);
+          mixed[2 * v + 1] += weights[j] * high_half(value + v * LANES);
+        });
+      }
+      unrolled<UNIT / LANES>([&](auto v) { store(out + i + v * LANES, mixed[v] * factor); });
+    }
+  }
+}
+
+// This runs once for every logit, so it has a cheaper exponential, good to 1 part in 10,000.
+static Mass mass(const float* logits, long count) {
+  const float peak = peak_of(logits, count);
+  Floats total = {};
+  for (long i = 0; i < count; i += LANES) {
+    const Floats x = max((load(logits + i) - peak) * 1.44269504f, splat(-100));
+    const Floats shifted = x + ROUNDER, r = x - (shifted - ROUNDER);
+    const Floats series = 1 + r * (0.69328293f + r * (0.24221097f + r * 0.05500893f));
+    total += Floats(Bits(series) + (Bits(shifted) << 23));
+  }
+  return {peak, sum(total)};
+}
+
+#define QUOTED(name) #name
+#define NAME(isa) QUOTED(isa)
+extern const Kernels kernels;
+const Kernels kernels = {NAME(ISA), product, normalise, activate, quantise, shorten, attend, mass};
+
+}  // namespace ISA

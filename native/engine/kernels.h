@@ -1,0 +1,84 @@
+// The engine's arithmetic. kernels.cpp is compiled into one table for each instruction set.
+//
+// Every kernel treats each row alone, in a fixed order, and integer sums are exact. That is why a
+// sentence's scores depend neither on its batch nor on the number of threads.
+#pragma once
+
+#include <cstdint>
+
+// Every width is a multiple of this, padded with zeros if need be.
+constexpr long UNIT = 32;
+// A matrix is stored in panels of this many outputs, each as [inputs / 4][PANEL][4].
+constexpr long PANEL = 16;
+
+// Output n is scale[n] · (its integers · the input) + bias[n].
+struct Matrix {
+  long inputs, outputs;
+  const int8_t* panels;
+  const float *scale, *sum, *bias;  // `sum` is of an output's weights, scaled
+};
+
+// A byte q of a quantised row stands for low + step · q.
+struct Range {
+  float low, step;
+};
+
+struct QuantisedRows {
+  const uint8_t* bytes;
+  const Range* ranges;
+  long count;
+};
+
+struct Norm {
+  const float *gain, *bias;
+  float epsilon;
+  bool centred;  // false for RMS norm
+  long width;    // without the padding
+};
+
+enum class Activation { RELU, GELU_TANH, SWISH, GELU };
+
+struct Heads {
+  long count, d_k, d_v;
+  long keys() const { return count * d_k; }
+  long values() const { return count * d_v; }
+};
+
+// Two bfloat16 numbers. Attention waits for memory, so keys and values are kept at half size.
+using Pair = uint32_t;
+
+// What a query looks at. Token i's keys, and after them its values, are at tokens[i] + offset.
+struct Memory {
+  const Pair* const* tokens;
+  long count, offset;
+};
+
+// Added to the scores by key position − query position, which stops counting at ±reach.
+struct DistanceBias {
+  const float* table = nullptr;  // [2 · reach + 1][heads], or null for none
+  long reach = 0;
+};
+
+// Of some logits x: their maximum, and the sum of exp(x − maximum).
+struct Mass {
+  float peak, sum;
+};
+
+struct Kernels {
+  const char* name;
+  // Outputs `first` to `last` of each row are stored at `out`, or added to it.
+  void (*product)(const Matrix&, long first, long last, QuantisedRows, float* out, long stride,
+                  bool add);
+  void (*normalise)(const Norm&, const float* x, float* out);
+  // In place. If `gated`, the result is multiplied by the next `width` floats.
+  void (*activate)(Activation, bool gated, float* x, long width);
+  Range (*quantise)(const float* x, long width, uint8_t* out);
+  void (*shorten)(const float* x, long width, Pair* out);
+  // `scores` is room for heads · (memory.count + UNIT) floats.
+  void (*attend)(Heads, const float* query, Memory, DistanceBias, long position, float* scores,
+                 float* out);
+  Mass (*mass)(const float* logits, long count);
+};
+
+// Those that were built and that this CPU can run, best first, and then null.
+const Kernels* const* available_kernels();

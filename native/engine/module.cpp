@@ -1,0 +1,67 @@
+// The engine as a Python module. The GIL is released while it computes.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "stepper.h"
+
+namespace nb = nanobind;
+using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Tokens = std::vector<int>;
+using Rules = std::tuple<std::optional<Tokens>, Tokens, Tokens>;
+
+struct MappedModel {
+  explicit MappedModel(Bytes packed)
+      : bytes(packed), model(std::as_bytes(std::span(packed.data(), packed.size()))) {}
+  Bytes bytes;  // keeps the mapping open
+  Model model;
+};
+
+static nb::list step(Stepper& stepper, const Tokens& tokens, std::map<long, Rules> rules,
+                     long best) {
+  std::map<long, Choice> choices;
+  for (auto& [row, rule] : rules) {
+    auto& [allowed, banned, wanted] = rule;
+    choices[row] = {std::move(allowed), std::move(banned), wanted,
+                    std::vector<float>(wanted.size())};
+  }
+  {
+    nb::gil_scoped_release released;
+    stepper.step(tokens, choices, best);
+  }
+  nb::list options;
+  for (size_t row = 0; row < tokens.size(); ++row) {
+    nb::dict scores;
+    for (auto [token, score] : stepper.chosen(row)) scores[nb::int_(token)] = score;
+    if (const auto found = choices.find(row); found != choices.end())
+      for (size_t i = 0; int token : found->second.wanted)
+        scores[nb::int_(token)] = found->second.wanted_scores[i++];
+    options.append(scores);
+  }
+  return options;
+}
+
+NB_MODULE(_engine, module) {
+  nb::set_leak_warnings(false);  // a translator may rightly live until the program ends
+  module.def("available", [] {
+    std::vector<std::string_view> names;
+    for (auto* kernels = available_kernels(); *kernels; ++kernels)
+      names.push_back((*kernels)->name);
+    return names;
+  });
+  nb::class_<MappedModel>(module, "Model").def(nb::init<Bytes>());
+  nb::class_<Stepper>(module, "Stepper")
+      .def(
+          "__init__",
+          [](Stepper* self, const MappedModel& mapped, std::string_view kernels, long threads,
+             Tokens unwritable) { new (self) Stepper(mapped.model, kernels, threads, unwritable); },
+          nb::keep_alive<1, 2>())
+      .def("admit", &Stepper::admit, nb::call_guard<nb::gil_scoped_release>())
+      .def("step", step)
+      .def("reorder", &Stepper::reorder)
+      .def("cached_tokens", &Stepper::cached_tokens);
+}

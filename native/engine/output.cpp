@@ -1,0 +1,95 @@
+#include "output.h"
+
+#include <algorithm>
+#include <cmath>
+
+constexpr long SLICE = 256;
+
+Output::Output(const Model& model, const Kernels& kernels, Pool& pool, std::vector<int> unwritable)
+    : model(model),
+      kernels(kernels),
+      pool(pool),
+      unwritable(std::move(unwritable)),
+      slices((model.output.outputs + SLICE - 1) / SLICE) {}
+
+void Output::reserve(long rows, long most) {
+  logits.reserve(pool.size() * rows * SLICE);
+  masses.reserve(rows * slices);
+  lists.reserve(pool.size() * rows * most);
+  sizes.reserve(pool.size() * rows);
+}
+
+void Output::choose(QuantisedRows rows, std::span<Choice* const> choices, long most) {
+  count = rows.count, best = most;
+  std::fill_n(+sizes, pool.size() * count, 0);
+  // A task is several slices, since a thread streams adjacent weights faster.
+  const long tasks = std::min(slices, 4 * pool.size());
+  pool.run(tasks, [&](long task, long thread) {
+    for (long slice = slices * task / tasks; slice < slices * (task + 1) / tasks; ++slice)
+      search_slice(slice, thread, rows, choices);
+  });
+  for (long row = 0; row < count; ++row) finish(row, choices[row]);
+}
+
+void Output::search_slice(long slice, long thread, QuantisedRows rows,
+                          std::span<Choice* const> choices) {
+  const long first = slice * SLICE, last = std::min(first + SLICE, model.output.outputs);
+  const long last_token = std::min(last, model.decoder.embedding.tokens);
+  float* scores = logits + thread * count * SLICE;
+  kernels.product(model.output, first, last, rows, scores, SLICE, false);
+  for (long row = 0; row < count; ++row, scores += SLICE) {
+    Choice* choice = choices[row];
+    const Mass mass = masses[row * slices + slice] = kernels.mass(scores, last - first);
+    for (size_t i = 0; choice && i < choice->wanted.size(); ++i)
+      if (const long token = choice->wanted[i]; first <= token && token < last)
+        choice->wanted_scores[i] = scores[token - first];
+    if (best == 0) continue;
+    // If one token is asked for and any may be written, none below the peak is worth a look.
+    const bool peak_wins = best == 1 && !choice && first > unwritable.back();
+    float least = std::max(threshold(thread, row), peak_wins ? mass.peak : -INFINITY);
+    for (int token = first; token < last_token && mass.peak >= least; ++token) {
+      if (!(scores[token - first] >= least && permits(choice, token))) continue;
+      offer(thread, row, {token, scores[token - first]});
+      least = threshold(thread, row);
+    }
+  }
+}
+
+void Output::finish(long row, Choice* choice) {
+  for (long thread = 1; thread < pool.size(); ++thread)
+    for (long i = 0; i < sizes[thread * count + row]; ++i) offer(0, row, list(thread, row)[i]);
+  const std::span<const Mass> parts(masses + row * slices, slices);
+  const float peak = std::ranges::max(parts, {}, &Mass::peak).peak;
+  float sum = 0;
+  for (const Mass part : parts) sum += part.sum * std::exp(part.peak - peak);
+  const float log_sum = std::log(sum);
+  if (!std::isfinite(log_sum)) sizes[row] = 0;
+  for (Scored& one : std::span(list(0, row), sizes[row])) one.score = one.score - peak - log_sum;
+  if (choice)
+    for (float& score : choice->wanted_scores) score = score - peak - log_sum;
+}
+
+// Lists are sorted. A tie goes to the lower token, so the order of the offers doesn't matter.
+void Output::offer(long thread, long row, Scored one) {
+  const auto beats = [&](Scored other) {
+    return one.score > other.score || (one.score == other.score && one.token < other.token);
+  };
+  Scored* sorted = list(thread, row);
+  long& size = sizes[thread * count + row];
+  if (size == best && !beats(sorted[best - 1])) return;
+  long place = size < best ? size++ : best - 1;
+  for (; place > 0 && beats(sorted[place - 1]); --place) sorted[place] = sorted[place - 1];
+  sorted[place] = one;
+}
+
+float Output::threshold(long thread, long row) const {
+  return sizes[thread * count + row] < best ? -INFINITY : list(thread, row)[best - 1].score;
+}
+
+bool Output::permits(const Choice* choice, int token) const {
+  using std::ranges::binary_search;
+  if (token <= unwritable.back() && binary_search(unwritable, token)) return false;
+  if (!choice) return true;
+  return !binary_search(choice->banned, token) &&
+         (!choice->allowed || binary_search(*choice->allowed, token));
+}

@@ -1,0 +1,56 @@
+// From the decoder's output to each row's likeliest tokens. The logits are made a slice at a time,
+// and give up their sum and their best while they are still in the CPU's cache.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "buffer.h"
+#include "model.h"
+#include "pool.h"
+
+// As `search.Choice`. `allowed` and `banned` are sorted.
+struct Choice {
+  std::optional<std::vector<int>> allowed;
+  std::vector<int> banned, wanted;
+  std::vector<float> wanted_scores;  // filled by a step
+};
+
+struct Scored {
+  int token;
+  float score;
+};
+
+class Output {
+ public:
+  Output(const Model& model, const Kernels& kernels, Pool& pool, std::vector<int> unwritable);
+
+  // Makes room for this many rows, and this many tokens for each.
+  void reserve(long rows, long best);
+
+  // `choices` has an entry for each row, null if it may write anything.
+  void choose(QuantisedRows rows, std::span<Choice* const> choices, long best);
+
+  // A row's tokens with their log-probabilities, best first.
+  std::span<const Scored> chosen(long row) const { return {list(0, row), size_t(sizes[row])}; }
+
+ private:
+  void search_slice(long slice, long thread, QuantisedRows, std::span<Choice* const>);
+  void finish(long row, Choice*);
+  void offer(long thread, long row, Scored);
+  float threshold(long thread, long row) const;
+  bool permits(const Choice*, int token) const;
+  Scored* list(long thread, long row) const { return lists + (thread * count + row) * best; }
+
+  const Model& model;
+  const Kernels& kernels;
+  Pool& pool;
+  const std::vector<int> unwritable;
+  const long slices;
+  long count = 0, best = 0;
+  Buffer<float> logits;  // [thread][row][SLICE]
+  Buffer<Mass> masses;   // [row][slice]: summed in that order, whichever thread made them
+  Buffer<Scored> lists;  // [thread][row][best]
+  Buffer<long> sizes;    // [thread][row]
+};

@@ -1,0 +1,49 @@
+// `search.Stepper` in C++. One thread drives it, and any number of them can share a model.
+// A wrong token, row or length throws std::invalid_argument, and leaves the stepper as it was.
+#pragma once
+
+#include <map>
+#include <string_view>
+
+#include "cache.h"
+#include "network.h"
+#include "output.h"
+
+class Stepper {
+ public:
+  // The `unwritable` tokens are never among a row's best.
+  Stepper(const Model&, std::string_view kernels, long threads, std::vector<int> unwritable);
+
+  // Each source includes its end token.
+  void admit(const std::vector<std::vector<int>>& sources);
+
+  // `choices` is by row. `admit` and `reorder` have made the room, so this allocates nothing,
+  // unless it follows another step or asks for more tokens than the last.
+  void step(const std::vector<int>& tokens, std::map<long, Choice>& choices, long best);
+
+  std::span<const Scored> chosen(long row) const { return output.chosen(row); }
+
+  void reorder(const std::vector<long>& parents);
+
+  long cached_tokens() const { return cache.used(); }
+
+ private:
+  struct Row {
+    Cache::Text source, target;
+  };
+  void prepare_step();
+  Places locate(Cache::Text, Pair**& next) const;
+
+  const Model& model;
+  const Kernels& kernels;
+  Pool pool;
+  Network network;
+  Output output;
+  Cache cache;
+  std::vector<Row> rows, spare_rows;
+  std::vector<Input> batch;
+  std::vector<Choice*> row_choices;
+  Buffer<Pair*> places;
+  long most_best = 1;
+  bool is_prepared = false;
+};

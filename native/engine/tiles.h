@@ -1,0 +1,138 @@
+// The integer heart of a product, for each instruction set: a few rows of bytes times a few panels.
+//
+// `add_block` takes 16 inputs. Packing (engines/packing.py) promises that, among the eight of them
+// whose index has the same bit 1, an output's positive weights add up to at most 128, and so do
+// its negative ones. Eight products with bytes then fit 16 bits: 255 · 128 < 2¹⁵. So AVX2's
+// multiplication never saturates, and its sums are widened only once in a block.
+#pragma once
+
+#include "../vectors.h"
+#include "kernels.h"
+
+#if defined(SIMULATE_AVX512) && LANES == 16
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512/dpbusd.h>
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(DOT_PRODUCT)
+#include <arm_neon.h>
+#endif
+
+inline namespace ISA {
+
+constexpr long BLOCK = 16;
+
+template <class T>
+[[gnu::always_inline]] inline T read(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// In each `add_block`, `inputs` is the matrix's width: the distance between two rows.
+
+#if LANES == 16
+
+constexpr int TILE_ROWS = 8, TILE_VECTORS = 2, BYTE_OFFSET = 0;
+
+template <int ROWS>
+[[gnu::always_inline]] inline void add_block(Ints (&total)[ROWS][TILE_VECTORS],
+                                             const uint8_t* bytes, const int8_t* panel,
+                                             long inputs) {
+  unrolled<4>([&](auto quad) {
+    unrolled<ROWS>([&](auto r) {
+      const auto four = __m512i(Ints{} + read<int32_t>(bytes + r * inputs + 4 * quad));
+      unrolled<TILE_VECTORS>([&](auto v) {
+        const auto weights = read<__m512i>(panel + (v * inputs + 4 * quad) * PANEL);
+        total[r][v] = Ints(_mm512_dpbusd_epi32(__m512i(total[r][v]), four, weights));
+      });
+    });
+  });
+}
+
+#elif LANES == 8
+
+constexpr int TILE_ROWS = 3, TILE_VECTORS = 2, BYTE_OFFSET = 0;
+
+constexpr Ints ONES = Ints{} + 0x10001;
+
+// This needs all 16 registers, and as intrinsics GCC reorders it until it has to spill some.
+template <int ROWS>
+[[gnu::always_inline]] inline void add_block(Ints (&total)[ROWS][TILE_VECTORS],
+                                             const uint8_t* bytes, const int8_t* panel,
+                                             long inputs) {
+  Ints shorts[ROWS][2];
+  unrolled<4>([&](auto quad) {
+    const Ints w0 = read<Ints>(panel + 64 * quad), w1 = read<Ints>(panel + 64 * quad + 32);
+    unrolled<ROWS>([&](auto r) {
+      const auto& four = *reinterpret_cast<const uint8_t (*)[4]>(bytes + r * inputs + 4 * quad);
+      Ints a, b;
+      asm volatile("vpbroadcastd %2, %1; vpmaddubsw %3, %1, %0; vpmaddubsw %4, %1, %1"
+                   : "=&x"(a), "=&x"(b)
+                   : "m"(four), "x"(w0), "x"(w1));
+      if constexpr (quad == 0) shorts[r][0] = a, shorts[r][1] = b;
+      else
+        asm volatile("vpaddw %2, %0, %0; vpaddw %3, %1, %1"
+                     : "+&x"(shorts[r][0]), "+x"(shorts[r][1])
+                     : "x"(a), "x"(b));
+    });
+  });
+  unrolled<2 * ROWS>([&](auto i) {
+    asm volatile("vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
+                 : "+x"(total[i / 2][i % 2]), "+&x"(shorts[i / 2][i % 2])
+                 : "m"(ONES));
+  });
+}
+
+#elif defined(DOT_PRODUCT)
+
+// Arm multiplies signed bytes by signed bytes, so rows are quantised from −128.
+constexpr int TILE_ROWS = 4, TILE_VECTORS = 4, BYTE_OFFSET = 128;
+
+template <int ROWS>
+[[gnu::always_inline]] inline void add_block(Ints (&total)[ROWS][TILE_VECTORS],
+                                             const uint8_t* bytes, const int8_t* panel,
+                                             long inputs) {
+  unrolled<4>([&](auto quad) {
+    unrolled<TILE_VECTORS>([&](auto v) {
+      const auto weights = read<int8x16_t>(panel + 64 * quad + 16 * v);
+      unrolled<ROWS>([&](auto r) {
+        constexpr int LANE = decltype(quad)::value;
+        const auto row = read<int8x16_t>(bytes + r * inputs);
+        total[r][v] = Ints(vdotq_laneq_s32(int32x4_t(total[r][v]), weights, row, LANE));
+      });
+    });
+  });
+}
+
+#else
+
+constexpr int TILE_ROWS = 3, TILE_VECTORS = 4, BYTE_OFFSET = 0;
+
+// Even and odd bytes are multiplied apart, as 16-bit numbers.
+template <int ROWS>
+[[gnu::always_inline]] inline void add_block(Ints (&total)[ROWS][TILE_VECTORS],
+                                             const uint8_t* bytes, const int8_t* panel,
+                                             long inputs) {
+  using Shorts = uint16_t __attribute__((vector_size(16)));
+  using SignedShorts = int16_t __attribute__((vector_size(16)));
+  Shorts shorts[ROWS][TILE_VECTORS] = {};
+  for (int quad = 0; quad < 4; ++quad) {
+    unrolled<TILE_VECTORS>([&](auto v) {
+      const auto weights = read<Shorts>(panel + 64 * quad + 16 * v);
+      const auto even = Shorts(SignedShorts(weights << 8) >> 8);
+      const auto odd = Shorts(SignedShorts(weights) >> 8);
+      unrolled<ROWS>([&](auto r) {
+        const auto four = Shorts(Bits{} + read<uint32_t>(bytes + r * inputs + 4 * quad));
+        shorts[r][v] += even * (four & 255) + odd * (four >> 8);
+      });
+    });
+  }
+  for (int r = 0; r < ROWS; ++r)
+    for (int v = 0; v < TILE_VECTORS; ++v)
+      total[r][v] += (Ints(Bits(shorts[r][v]) << 16) >> 16) + (Ints(shorts[r][v]) >> 16);
+}
+
+#endif
+
+}  // namespace ISA

@@ -1,0 +1,56 @@
+"""From a Hugging Face name or folder to a model folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dragoman.bundle import Bundle
+from dragoman.convert.checkpoint import Direction, Settings
+from dragoman.convert.marian import read_marian
+from dragoman.convert.source import Source
+from dragoman.convert.t5 import read_t5
+from dragoman.engines import native
+from dragoman.errors import DragomanError
+from dragoman.files import new_folder
+
+MAX_PREFIX_TOKENS = 100
+
+_READERS = {"t5": read_t5, "marian": read_marian}
+_ARCHITECTURES = {
+    "t5": ("T5ForConditionalGeneration", "T5WithLMHeadModel"),
+    "marian": ("MarianMTModel",),
+}
+
+
+def import_model(name: str, out: Path, direction: Direction) -> Bundle:
+    """`out` appears whole, or not at all."""
+    with new_folder(out) as folder:
+        source = Source(name)
+        config = source.json("config.json")
+        if (kind := str(config.get("model_type"))) not in _READERS:
+            what = f"is a {kind[:40]!r} model" if "model_type" in config else "names no model_type"
+            raise DragomanError(f"{name} {what}. dragoman imports T5 and Marian (OPUS-MT) models.")
+        generation = source.json("generation_config.json", optional=True)
+        settings = Settings(source, config | {k: v for k, v in generation.items() if v is not None})
+        _check_common(settings, kind)
+        bundle = _READERS[kind](settings, direction)
+        if len(bundle.tokenizers.source.encode("")) > MAX_PREFIX_TOKENS:
+            raise DragomanError(f"the prefix has over {MAX_PREFIX_TOKENS} tokens. Shorten it.")
+        # The folder may be passed on, so it doesn't get the user's path.
+        origin = Path(name).resolve().name if source.is_local else name
+        bundle = replace(bundle, notes={"imported": origin})
+        bundle.save(folder)
+        if not native.obstacle(bundle.model):
+            native.NativeEngine(folder, bundle, threads=1)  # which packs the weights
+    return bundle
+
+
+def _check_common(settings: Settings, kind: str) -> None:
+    """Preferences such as num_beams are not the model's, and give way to our own search."""
+    if settings.get("architectures", []) not in ([], *([one] for one in _ARCHITECTURES[kind])):
+        raise settings.refuse("architectures")
+    settings.require(is_encoder_decoder=True, quantization_config=None, auto_map=None)
+    settings.require(forced_bos_token_id=None, forced_decoder_ids=None, sequence_bias=None)
+    settings.require(suppress_tokens=[], begin_suppress_tokens=[], pruned_heads={})
+    start = settings.get("decoder_start_token_id", settings.get("pad_token_id"))
+    if settings.get("bad_words_ids", []) not in ([], [[start]]):
+        raise settings.refuse("bad_words_ids")

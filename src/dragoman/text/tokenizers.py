@@ -1,0 +1,42 @@
+"""A model's two tokenizers, and the files that they are kept in."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dragoman.text.imported import ImportedTokenizer
+from dragoman.text.tokenizer import Tokenizer
+
+TOKENIZER, SOURCE_TOKENIZER, VOCABULARY = "tokenizer.model", "source.model", "vocabulary.json"
+FILES = {TOKENIZER, SOURCE_TOKENIZER, VOCABULARY}
+
+
+class Tokenizers(NamedTuple):
+    """They are one and the same, unless the model was imported."""
+
+    source: Tokenizer
+    target: Tokenizer
+
+    def files(self) -> dict[str, bytes]:
+        source, target = self
+        files = {TOKENIZER: target.model}
+        if source.model != target.model:
+            files[SOURCE_TOKENIZER] = source.model
+        if isinstance(source, ImportedTokenizer):
+            vocabulary = {
+                "prefix": source.prefix,
+                "pieces": target.pieces,
+                "source_pieces": None if source.pieces == target.pieces else source.pieces,
+            }
+            files[VOCABULARY] = json.dumps(vocabulary, ensure_ascii=False).encode()
+        return files
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> "Tokenizers":
+        model = files[TOKENIZER]
+        if VOCABULARY not in files:
+            return cls(*[Tokenizer(model)] * 2)
+        vocabulary = json.loads(files[VOCABULARY])
+        pieces = vocabulary["source_pieces"] or vocabulary["pieces"]
+        source = ImportedTokenizer(files.get(SOURCE_TOKENIZER, model), pieces, vocabulary["prefix"])
+        return cls(source, ImportedTokenizer(model, vocabulary["pieces"]))
