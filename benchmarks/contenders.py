@@ -4,17 +4,16 @@ import json
 import os
 import re
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from measuring import DRAGOMAN, training_records, watch, write_config
+import marian_weights
+from measuring import DRAGOMAN, install, training_records, watch, write_config
 
 from dragoman import Translator
 from dragoman.config import ModelConfig
@@ -87,7 +86,8 @@ class Dragoman:
         return Run(time.monotonic() - started, peak, progress)
 
     def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
-        return Translator.load(folder / "model").translate(sentences, beam=1, raw=True)
+        translator = Translator.load(folder / "model", engine="torch")  # float32, as the peers
+        return translator.translate(sentences, beam=1, raw=True)
 
 
 @cache
@@ -109,11 +109,7 @@ class Peer:
         self.bin = environments.resolve() / self.name.lower() / "bin"
 
     def install(self) -> None:
-        if not (done := self.bin / "installed").exists():
-            subprocess.run([sys.executable, "-m", "venv", self.bin.parent], check=True)
-            for line in self.installs:
-                subprocess.run([self.bin / "pip", "install", "--quiet", *line.split()], check=True)
-            done.touch()
+        install(self.bin.parent, self.installs)
 
     def train(self, task: Task, folder: Path) -> Run:
         started = time.monotonic()
@@ -121,7 +117,8 @@ class Peer:
         tokenizer = Tokenizer.learn([s for pair in pairs for s in pair], task.model.vocab_size)
         (folder / "tokenizer.model").write_bytes(tokenizer.model)
         for side, name in enumerate(("train.en", "train.de")):
-            _write_pieces(folder / name, tokenizer, [pair[side] for pair in pairs])
+            encoded = tokenizer.encode_all([pair[side] for pair in pairs])
+            _write_pieces(folder / name, (memoryview(text).cast("I") for text in encoded))
         config = self.configure(task, folder, [f"t{n}" for n in range(3, len(tokenizer))])
         (folder / "config.yml").write_text(json.dumps(config))  # JSON is YAML
         lines, peak = watch(self.train_command(), folder)
@@ -130,10 +127,8 @@ class Peer:
     def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
         """Greedily."""
         tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes())
-        _write_pieces(folder / "input", tokenizer, sentences)
-        watch(self.translate_command(), folder)
-        lines = (folder / "output").read_text().splitlines()
-        return [tokenizer.decode([*map(int, re.findall(r"t(\d+)", line))]) for line in lines]
+        found = self.decode(folder, [tokenizer.encode(sentence) for sentence in sentences])
+        return [tokenizer.decode(ids) for ids in found]
 
     def configure(self, task: Task, folder: Path, pieces: list[str]) -> dict[str, Any]:
         raise NotImplementedError
@@ -141,16 +136,15 @@ class Peer:
     def train_command(self) -> list[str | Path]:
         raise NotImplementedError
 
-    def translate_command(self) -> list[str | Path]:
+    def decode(self, folder: Path, sources: list[list[int]]) -> list[Sequence[int]]:
         raise NotImplementedError
 
     def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
         raise NotImplementedError
 
 
-def _write_pieces(path: Path, tokenizer: Tokenizer, texts: Sequence[str]) -> None:
+def _write_pieces(path: Path, ids: Iterable[Sequence[int]]) -> None:
     """A piece is spelt by its id, so that no toolkit's quoting rules come into it."""
-    ids = (memoryview(text).cast("I") for text in tokenizer.encode_all(texts))
     lines = (" ".join(f"t{n}" for n in text) for text in ids)
     path.write_text("".join(f"{line}\n" for line in lines))
 
@@ -162,7 +156,8 @@ class Marian(Peer):
     def configure(self, task: Task, folder: Path, pieces: list[str]) -> dict[str, Any]:
         ids = {piece: number for number, piece in enumerate(["</s>", "<unk>", *pieces])}
         (folder / "vocab.yml").write_text(json.dumps(ids))
-        model, pre = task.model, task.model.norm == "pre"
+        self.shape = model = task.model
+        pre = model.norm == "pre"
         return {
             "type": "transformer",
             "train-sets": ["train.en", "train.de"],
@@ -203,19 +198,15 @@ class Marian(Peer):
             **task.options,
         }
 
-    def _command(self, call: str) -> list[str | Path]:
-        return [self.bin / "python", "-c", f"from _pymarian import Trainer, Translator; {call}"]
-
     def train_command(self) -> list[str | Path]:
-        return self._command("Trainer('-c config.yml').train()")
+        return [
+            self.bin / "python",
+            "-c",
+            "import _pymarian; _pymarian.Trainer('-c config.yml').train()",
+        ]
 
-    def translate_command(self) -> list[str | Path]:
-        options = f"-m model.npz -v vocab.yml vocab.yml -b 1 --cpu-threads {THREADS}"
-        options += " --mini-batch 64 --maxi-batch 100 --maxi-batch-sort src --max-length-factor 2"
-        text = "open('input').read()"
-        return self._command(
-            f"open('output', 'w').write(Translator('{options}').translate({text}))"
-        )
+    def decode(self, folder: Path, sources: list[list[int]]) -> list[Sequence[int]]:
+        return marian_weights.decode(folder / "model.npz", self.shape, sources)
 
     def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
         found = ((at, re.search(r"Up\. (\d+) .* after ([\d,]+)", line)) for at, line in lines)
@@ -291,10 +282,13 @@ class Eole(Peer):
     def train_command(self) -> list[str | Path]:
         return [self.bin / "eole", "train", "-config", "config.yml"]
 
-    def translate_command(self) -> list[str | Path]:
+    def decode(self, folder: Path, sources: list[list[int]]) -> list[Sequence[int]]:
+        _write_pieces(folder / "input", sources)
         options = "-model_path model -src input -output output -beam_size 1 -batch_size 64"
         options += " -max_length 80 -self_attn_backend pytorch -compute_dtype fp32"
-        return [self.bin / "eole", "predict", *options.split()]
+        watch([self.bin / "eole", "predict", *options.split()], folder)
+        lines = (folder / "output").read_text().splitlines()
+        return [[*map(int, re.findall(r"t(\d+)", line))] for line in lines]
 
     def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
         """A report gives the mean target tokens of its steps."""

@@ -23,6 +23,7 @@ from dragoman.data.encoded import EncodedCorpus, encode_corpus
 from dragoman.data.survey import survey
 from dragoman.model import hardware
 from dragoman.text.tokenizer import Tokenizer
+from dragoman.text.tokenizers import Tokenizers
 from dragoman.training.folder import RunFolder
 from dragoman.training.learner import Learner
 from dragoman.training.presets import GPU_PASS_TOKENS, PAPER
@@ -56,7 +57,7 @@ def main() -> None:
         tokenizer = Tokenizer.learn(
             [s for pair in found.sample for s in pair], base.model.vocab_size
         )
-        encode_corpus(corpus, found, tokenizer, base.training, folder)
+        encode_corpus(corpus, found, Tokenizers(tokenizer, tokenizer), base.training, folder)
         batches = BatchStream(EncodedCorpus(folder), arguments.batch_tokens, seed=1)
         learners = {}
         for name in ("eager", "compiled"):

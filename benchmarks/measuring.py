@@ -12,6 +12,16 @@ from typing import Any
 DRAGOMAN = [sys.executable, "-m", "dragoman"]
 
 
+def install(environment: Path, lines: Sequence[str]) -> Path:
+    """A peer's environment, made once by a `pip install` of each line. Returns its bin folder."""
+    if not (done := environment / "bin/installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        for line in lines:
+            subprocess.run([done.with_name("pip"), "install", "--quiet", *line.split()], check=True)
+        done.touch()
+    return done.parent
+
+
 def watch(command: Sequence[str | Path], folder: Path) -> tuple[list[tuple[float, str]], int]:
     """A command's lines, each with the time at which it came, and its peak memory in bytes."""
     # A child's peak starts at its parent's size, so a small process stands in between.

@@ -9,6 +9,7 @@ import argparse
 import statistics
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,7 @@ from contenders import CORPUS, Dragoman, Eole, Marian, Peer, Run, Task, mean_len
 from matplotlib.figure import Figure
 from measuring import print_table, spread
 
+from dragoman import DragomanWarning
 from dragoman.config import ModelConfig
 from dragoman.data.corpus import open_corpus
 from dragoman.metrics import bleu
@@ -167,7 +169,7 @@ def race(peers: list[Peer], goal: float, rounds: int, limit: float) -> dict[str,
     rows = []
     for name, its in times.items():
         ratios = [theirs / mine for theirs, mine in zip(its, times[ours.name], strict=False)]
-        reached = [spread(its, ".0f"), spread(ratios, ".1f")]
+        reached = [spread(its, ".0f"), "1" if name == ours.name else spread(ratios, ".1f")]
         rows.append([name, *(reached if np.isfinite(its[0]) else ["not reached", ""])])
     print_table(["", "Seconds", "Times dragoman's"], rows)
     return curves
@@ -191,6 +193,7 @@ def draw(curves: dict[str, list[Point]], goal: float, machine: str, path: Path) 
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", DragomanWarning)  # the shortest runs' models repeat themselves
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[*SPEED, "race"], default=[*SPEED, "race"])
     parser.add_argument("--rounds", type=int, default=3)

@@ -31,7 +31,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def translator(model):
-    return dragoman.Translator.load(model)
+    return dragoman.Translator.load(model, device="cpu")
 
 
 @pytest.fixture

@@ -18,6 +18,16 @@ CPU = torch.device("cpu")
 COMMAND = [sys.executable, "-m", "dragoman"]
 MICRO = {"encoder_layers": 1, "decoder_layers": 1, "d_model": 32, "d_ff": 32, "heads": 2}
 UNTRAINED = ModelConfig(vocab_size=40, encoder_layers=2, decoder_layers=3, d_model=16, d_ff=24)
+_T5 = {"norm": "pre", "norm_kind": "rms", "bias": False, "positions": "relative"}
+_T5 |= {"norm_epsilon": 1e-6, "relative_buckets": 8, "relative_distance": 12}
+VARIANTS = {
+    "paper": {},
+    "tuned": {"norm": "pre", "bias": False},
+    "T5": _T5,
+    "T5 1.1": _T5 | {"activation": "gelu_tanh", "gated": True, "tied_output": False},
+    "Marian": {"activation": "swish", "output_bias": True},
+    "separate": {"activation": "gelu", "gated": True, "source_vocab_size": 50, "norm_kind": "rms"},
+}
 
 
 def random_model(**changes):
@@ -54,6 +64,9 @@ class Letters:
     def encode_all(self, texts):
         return [np.array(list(text.encode()), "<u4").tobytes() for text in texts]
 
+    def forget_words(self):
+        pass
+
     def decode(self, ids):
         return bytes(ids).decode()
 
@@ -62,7 +75,7 @@ def encode(folder, pairs, held_out=(), tokenizer=None, **settings):
     corpus = Corpus("pairs", None, pairs)
     found = survey(corpus, Corpus("valid", None, [("a valid", "pair")]))
     found = replace(found, held_out=frozenset(held_out))
-    encode_corpus(corpus, found, tokenizer or Letters(), TrainingConfig(**settings), folder)
+    encode_corpus(corpus, found, [tokenizer or Letters()] * 2, TrainingConfig(**settings), folder)
     return EncodedCorpus(folder)
 
 

@@ -26,11 +26,8 @@ def test_saving_what_was_loaded_gives_the_same_files(model, tmp_path):
 
 
 def test_a_model_opens_without_torch(model):
-    code = (
-        "import pathlib, sys, dragoman.cli; from dragoman.bundle import Bundle; "
-        "Bundle.load(pathlib.Path(sys.argv[1])); assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code, model], check=True)
+    code = "import sys, dragoman.cli as c; c.main(); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code, "info", model], check=True)
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.model", "config.json"])
@@ -50,7 +47,7 @@ def test_a_cut_altered_or_missing_file_is_named(copy, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c: c.update(format_version=2, novelty=1), "format version 2.*Upgrade dragoman"),
+        (lambda c: c.update(format_version=99, novelty=1), "format version 99.*Upgrade dragoman"),
         (lambda c: c.pop("format_version"), "no format_version"),
         (lambda c: c.update(langauges=None), "'langauges'. Did you mean 'languages'"),
         (lambda c: c.update(languages="en"), "languages must be"),

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 import torch
-from helpers import MICRO, gradients, random_batch, random_model, read_metrics
+from helpers import MICRO, VARIANTS, gradients, random_batch, random_model, read_metrics
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
 
@@ -37,10 +37,11 @@ def test_each_kind_of_gpu_gets_its_number_type(monkeypatch, capability, dtype):
     assert hardware.product_dtype(CUDA, "auto") == dtype
 
 
-def test_a_step_never_reads_from_the_device(monkeypatch, batch):
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_step_never_reads_from_the_device(monkeypatch, batch, variant):
     """A tensor on the meta device has no values, so any wait for one would raise."""
     monkeypatch.setattr(optimizers, "adamw", lambda *_, **__: None)  # it has no kernel there
-    model = random_model().to("meta")
+    model = random_model(**VARIANTS[variant]).to("meta")
     config = TrainingConfig("muon", clip_norm=1, pass_tokens=99)
     step = Gradients(model, config, torch.float16)
     step.objective.dtype = torch.float32  # nor has it autocast
@@ -92,7 +93,6 @@ def test_a_batch_that_doesnt_fit_is_split(monkeypatch, batch, when):
 def test_compiled_layers_agree_and_are_not_compiled_again_for_each_shape(monkeypatch):
     """This also runs the fused attention and loss that a GPU uses."""
     counter, compile_ = CompileCounterWithBackend("eager"), torch.compile
-    monkeypatch.setattr(native, "kernels", None)
     monkeypatch.setattr(
         torch, "compile", lambda f, **kw: compile_(f, backend=counter, fullgraph=True, **kw)
     )

@@ -50,5 +50,8 @@ def test_an_installed_copy_trains_and_translates(tmp_path, model, translator, wa
     has_kernels = way == "wheel" and bool(native.available())
     assert ("no native ones are installed" in run(*command, "info", **outside)) != has_kernels
     run(*command, "train", "phrasebook:en-zh", "--out", "new", "--steps", "2", **outside)
-    printed = run(*command, "translate", model, input="I love cats.\n", **outside)
-    assert printed == f"{translator.translate('I love cats.')}\n"
+    pipes = {"input": "I love cats.\n", "capture_output": True, "text": True}
+    result = subprocess.run([*command, "translate", model], check=True, **pipes, **outside)
+    assert result.stdout == f"{translator.translate('I love cats.')}\n"
+    has_engine = way == "wheel" and translator.engine == "native"
+    assert ("the native engine was not built" in result.stderr) != has_engine

@@ -47,6 +47,18 @@ def test_fused_loss_matches_plain_loss(monkeypatch, smoothing, tokens):
     assert_close(loss.label_log_probs(*inputs, labels), expected)
 
 
+def test_fused_loss_takes_a_bias(monkeypatch):
+    monkeypatch.setattr(loss, "CPU_LOGITS", 1)
+    monkeypatch.setattr(loss, "MIN_CHUNK_ROWS", 20)
+    shapes = (50, 8), (30, 8), (30,)
+    y, table, bias = inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    labels = torch.randint(30, (50,))
+    plain = loss.smoothed_loss(y @ table.T + bias, labels, 0.1) / 50
+    fused = loss.fused_loss(y, table, labels, 0.1, bias=bias) / 50
+    assert_close(fused, plain)
+    assert_close(torch.autograd.grad(fused, inputs), torch.autograd.grad(plain, inputs))
+
+
 def test_fused_loss_never_holds_all_logits(monkeypatch):
     sizes = []
     monkeypatch.setattr(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import CPU, random_model, random_sentences
+from helpers import CPU, VARIANTS, random_model, random_sentences
 from torch import nn
 from torch.func import functional_call
 from torch.testing import assert_close
@@ -98,7 +98,7 @@ def test_a_token_sees_neither_later_tokens_nor_other_sentences():
     assert_close(among[:2], alone)
 
 
-@pytest.mark.parametrize("changes", [{}, {"norm": "pre"}, {"bias": False, "d_k": 3, "d_v": 5}])
+@pytest.mark.parametrize("changes", [{"d_k": 3, "d_v": 5}, *VARIANTS.values()])
 def test_config_knows_the_shapes_of_the_weights(changes):
     model = random_model(**changes)
     shapes = {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}

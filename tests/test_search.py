@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 import torch
-from helpers import CPU, random_model, random_sentences
+from helpers import CPU, VARIANTS, random_model, random_sentences
 
 from dragoman import search
 from dragoman.engines.pytorch import TorchEngine, teacher_forced
@@ -94,7 +94,7 @@ def assert_same(found, expected):
         assert [h.score for h in ours] == pytest.approx([h.score for h in theirs])
 
 
-@pytest.mark.parametrize("changes", [{}, {"norm": "pre", "d_k": 3, "d_v": 5}])
+@pytest.mark.parametrize("changes", [{}, {"norm": "pre", "d_k": 3, "d_v": 5}, VARIANTS["T5 1.1"]])
 @pytest.mark.parametrize("constraint", [search.UNCONSTRAINED, Phrase([7, 8])])
 @pytest.mark.parametrize("beam", [1, 3])
 def test_cached_search_matches_uncached(changes, constraint, beam):
@@ -104,12 +104,23 @@ def test_cached_search_matches_uncached(changes, constraint, beam):
 
 
 @pytest.mark.parametrize("rows", [16, 256])  # with 16, sentences join while others are mid-way
-def test_batched_search_matches_single(monkeypatch, rows):
-    monkeypatch.setattr(search, "BATCH_ROWS", rows)
+def test_batched_search_matches_single(rows):
     model, asked = engine(), requests(30)
     alone = [beam_search(model.stepper(), [request], 2, 2)[0] for request in asked]
     assert len({len(best[0].tokens) for best in alone}) > 2
-    assert_same(beam_search(model.stepper(), asked, 2, 2), alone)
+    together = search.Search(asked, 2, 2)
+    together.run(model.stepper(), search.Batching(rows))
+    assert_same(together.results(), alone)
+
+
+def test_a_margin_drops_the_hypotheses_that_fall_that_far_behind():
+    def widths(margin):
+        stepper = Mock()
+        stepper.step.side_effect = [[{5: -0.1, 6: -1.1, 7: -3.1}], [{END: 0.0}] * 3]
+        search.Search([Request([5], 1)], 3, margin=margin).run(stepper)
+        return [len(call.args[0]) for call in stepper.step.call_args_list]
+
+    assert [widths(margin) for margin in (math.inf, 2, 0.5)] == [[1, 3], [1, 2], [1, 1]]
 
 
 def test_a_sentence_admitted_mid_way_scores_as_if_alone():

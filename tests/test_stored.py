@@ -10,22 +10,29 @@ from helpers import read_metrics
 from dragoman import Translator, train
 from dragoman.bundle import FORMAT_VERSION
 
-each_version = pytest.mark.parametrize(
-    "stored", [Path(__file__).parent / f"stored/{n}" for n in range(1, FORMAT_VERSION + 1)]
-)
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).parent / f"stored/{request.param}", tmp_path / "stored")
 
 
-@each_version
-def test_a_stored_model_translates_as_it_did(stored):
+@pytest.mark.parametrize("engine", ["auto", "torch"])
+def test_a_stored_model_translates_as_it_did(stored, engine):
     sources, translations, scores = json.loads((stored / "expected.json").read_bytes()).values()
-    translator = Translator.load(stored / "run")
+    translator = Translator.load(stored / "run", engine=engine)
     assert translator.translate(sources, raw=True) == translations
     assert translator.score(sources, translations) == pytest.approx(scores, abs=1e-3)
 
 
-@each_version
-def test_a_stored_checkpoint_resumes(stored, tmp_path, capsys):
-    out = shutil.copytree(stored / "run", tmp_path / "run")
-    train(stored / "pairs.tsv", out=out, config=stored / "config.toml")
+def test_a_stored_t5_scores_as_it_did():
+    translator = Translator.load(Path(__file__).parent / "stored/2/t5", engine="torch")
+    texts = ["I love cats.", "He will buy tea today."]
+    assert translator.score(texts, texts[::-1]) == pytest.approx([-76.3782, -34.9861], abs=1e-3)
+
+
+def test_a_stored_checkpoint_resumes(stored, capsys):
+    out, start = stored / "run", stored / "imported" if (stored / "imported").exists() else None
+    train(stored / "pairs.tsv", out=out, config=stored / "config.toml", from_model=start)
     assert "Resuming from step 75." in capsys.readouterr().err
-    assert [record["step"] for record in read_metrics(out) if "valid_bleu" in record] == [70, 80]
+    validated = [record["step"] for record in read_metrics(out) if "valid_bleu" in record]
+    assert validated == ([0] if start else []) + [70, 80]

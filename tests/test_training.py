@@ -59,7 +59,7 @@ def test_the_resolved_config_repeats_the_run(out, tmp_path, pairs):
 def test_an_epoch_budget_sees_each_token_that_often(corpus, out):
     valid = write_corpus(out.parent, phrasebook.pairs("valid")[:5], "valid")
     train(*corpus, out=out, valid=valid, epochs=3, config=config())
-    tokenizer = Bundle.load(out).tokenizer
+    tokenizer = Bundle.load(out).tokenizers.target
     tokens = sum(len(tokenizer.encode(t)) + 1 for t in corpus[1].read_text("utf-8").splitlines())
     assert read_metrics(out)[-1].items() >= {"epoch": 3, "tokens": 3 * tokens}.items()
 

@@ -13,11 +13,12 @@ from dragoman.bundle import Bundle
 from dragoman.data import phrasebook
 from dragoman.engines.pytorch import get_weights
 from dragoman.text.tokenizer import END, Tokenizer
+from dragoman.text.tokenizers import Tokenizers
 
 SOURCES, TARGETS = map(list, zip(*phrasebook.pairs("test")[:40], strict=True))
 
 
-def obsessed(folder, token):
+def obsessed(folder, token, engine="auto"):
     """A model that would write `token` for ever, or else a space, if it could."""
     tokenizer = Tokenizer.learn(["A dog runs."], 300)
     model = random_model(vocab_size=len(tokenizer))
@@ -26,8 +27,10 @@ def obsessed(folder, token):
     weights["embedding"][tokenizer.encode(" ")[0], 0] = 4
     weights["embedding"][token, 0] = 5
     weights["decoder.2.residuals.2.norm.bias"][0] = 10
-    Bundle(model.config, tokenizer, None, 20, weights, {"step": 0}).save(folder)
-    return Translator.load(folder)
+    Bundle(model.config, Tokenizers(tokenizer, tokenizer), None, 20, weights, {"step": 0}).save(
+        folder
+    )
+    return Translator.load(folder, engine=engine)
 
 
 def test_a_trained_model_translates_sentences_that_it_never_saw(translator):
@@ -49,8 +52,9 @@ def test_blank_lines_come_back_as_they_are(translator):
 @pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
 @pytest.mark.parametrize("token", [END, 3 + ord("\n"), 3 + ord("\r"), 3 + ord("\0")])
 @pytest.mark.parametrize("options", [{}, {"raw": True}, {"beam": 1}])
-def test_any_other_line_gives_exactly_one_line_that_is_not_blank(tmp_path, token, options):
-    text = obsessed(tmp_path, token).translate("A dog.", **options)
+@pytest.mark.parametrize("engine", ["auto", "torch"])
+def test_any_other_line_gives_one_line_that_is_not_blank(tmp_path, token, options, engine):
+    text = obsessed(tmp_path, token, engine).translate("A dog.", **options)
     assert text.strip() not in ("", "A dog.")
     assert text.splitlines() == [text]
 
@@ -93,12 +97,13 @@ def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeyp
 
 def test_an_output_that_hits_the_papers_length_limit_is_reported(tmp_path):
     model = obsessed(tmp_path, 3 + ord("x"))
-    limit = len(Bundle.load(tmp_path).tokenizer.encode("A dog.")) + 50
+    limit = len(Bundle.load(tmp_path).tokenizers.source.encode("A dog.")) + 50
     with pytest.warns(DragomanWarning, match="length limit"):
         assert model.translate("A dog.", raw=True, beam=1) == "x" * limit
 
 
-def test_nbest_is_ranked_and_agrees_with_translate_and_score(translator):
+def test_nbest_is_ranked_and_agrees_with_translate_and_score(model):
+    translator = Translator.load(model, engine="torch")
     (best,) = translator.nbest(["He needs tea."], 6)
     assert len(best) == 6
     assert [one.score for one in best] == sorted((one.score for one in best), reverse=True)
@@ -144,9 +149,10 @@ def test_bad_arguments_are_named(translator, call, message):
         call(translator)
 
 
-def test_a_model_of_nans_is_an_error_and_not_a_hang(model, tmp_path):
+@pytest.mark.parametrize("engine", ["auto", "torch"])
+def test_a_model_of_nans_is_an_error_and_not_a_hang(model, tmp_path, engine):
     bundle = Bundle.load(model)
     weights = {name: array * float("nan") for name, array in bundle.weights.items()}
     replace(bundle, weights=weights).save(tmp_path)
     with pytest.raises(DragomanError, match="not numbers"):
-        Translator.load(tmp_path).translate("I love cats.")
+        Translator.load(tmp_path, engine=engine).translate("I love cats.")

@@ -11,9 +11,10 @@
   namespace isa {               \
   extern const Kernels kernels; \
   }
-DECLARE(avx512) DECLARE(avx2) DECLARE(neon) DECLARE(portable)
+DECLARE(avx512)
+DECLARE(avx2) DECLARE(neon) DECLARE(portable)
 
-static std::vector<const Kernels*> detect() {
+    static std::vector<const Kernels*> detect() {
   std::vector<const Kernels*> found;
 #if defined(__x86_64__)
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");

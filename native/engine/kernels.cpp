@@ -11,8 +11,9 @@ static Floats load(const float* from) { return read<Floats>(from); }
 static void store(float* to, Floats v) { *reinterpret_cast<UnalignedFloats*>(to) = v; }
 
 template <int ROWS>
-[[gnu::noinline]] static void tile(const Matrix& matrix, long first, const uint8_t* bytes, const Range* ranges,
-                 const int8_t* ahead, float* out, long stride, bool add) {
+[[gnu::noinline]] static void tile(const Matrix& matrix, long first, const uint8_t* bytes,
+                                   const Range* ranges, const int8_t* ahead, float* out,
+                                   long stride, bool add) {
   const long inputs = matrix.inputs;
   const int8_t* panel = matrix.panels + first * inputs;
   Ints total[ROWS][TILE_VECTORS] = {};
@@ -148,7 +149,8 @@ static float peak_of(const float* x, long count) {
 static void attend(Heads heads, const float* query, Memory memory, DistanceBias bias, long position,
                    float* scores, float* out) {
   const long count = memory.count, stride = round_up(count, LANES);
-  const long key_pairs = heads.count * heads.d_k / 2, pairs = key_pairs + heads.count * heads.d_v / 2;
+  const long key_pairs = heads.count * heads.d_k / 2,
+             pairs = key_pairs + heads.count * heads.d_v / 2;
   for (long h = 1; h <= heads.count; ++h) store(scores + h * stride - LANES, splat(-INFINITE));
   for (long j = 0; j < count; ++j) {
     if (j + 2 < count)

@@ -26,4 +26,4 @@ def import_(
 
     bundle = import_model(name, out, Direction(source, to, prefix))
     direction = f"{' → '.join(bundle.languages)}, " if bundle.languages else ""
-    tell(f"{out} holds {name}: {direction}{bundle.model.parameters() / 1e6:.1f} M parameters.")
+    tell(f"{out} holds {name}: {direction}{bundle.model.parameters():,} parameters.")

@@ -1,6 +1,6 @@
 """What importing T5 and Marian have in common: settings, weights and vocabulary, all checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,6 @@ import numpy as np
 from dragoman.config import ModelConfig, is_number, updated
 from dragoman.convert.source import Source
 from dragoman.errors import DragomanError
-from dragoman.text.imported import ImportedTokenizer
 from dragoman.weights import Array
 
 LONGEST_SOURCE = 200
@@ -121,12 +120,3 @@ def embeddings(
         weights["projection"] = output
     size = len(source) if "source_embedding" in weights else 0
     return weights, {"source_vocab_size": size, "tied_output": "projection" not in weights}
-
-
-def tokenizer(
-    source: Source, file: str, model: bytes, pieces: Sequence[str], prefix: str = ""
-) -> ImportedTokenizer:
-    try:
-        return ImportedTokenizer(model, pieces, prefix)
-    except RuntimeError:
-        raise source.damaged(file) from None

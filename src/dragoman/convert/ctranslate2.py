@@ -53,11 +53,11 @@ def _write(file: BinaryIO, variables: _Variables) -> None:
     aliases = {}
     for name, value in variables:
         same = (n for n, v in stored.items() if v.shape == value.shape and np.array_equal(v, value))
-        if "embeddings" in name or "projection/weight" in name or name.endswith("encodings"):
-            if value.ndim and (original := next(same, None)):
-                aliases[name] = original
-                continue
-        stored[name] = value
+        may_be_tied = any(part in name for part in ("/embeddings", "projection/w", "/encodings"))
+        if may_be_tied and (original := next(same, None)):
+            aliases[name] = original
+        else:
+            stored[name] = value
     file.write(struct.pack("<I", 6) + text("TransformerSpec") + struct.pack("<II", 7, len(stored)))
     for name, value in stored.items():
         shape = (value.ndim, *value.shape, _TYPES[value.dtype.name], value.nbytes)

@@ -15,9 +15,10 @@ from dragoman.bundle import Bundle
 from dragoman.config import ModelConfig, is_number
 from dragoman.convert import checkpoint
 from dragoman.convert.checkpoint import Direction, Settings, Tensors
+from dragoman.convert.source import Source
 from dragoman.errors import DragomanError, warn
 from dragoman.model.tables import sinusoid_table
-from dragoman.text.imported import TARGET_TAG
+from dragoman.text.imported import TARGET_TAG, ImportedTokenizer
 from dragoman.text.languages import Languages, language_code, same_language
 from dragoman.text.tokenizer import START
 from dragoman.text.tokenizers import Tokenizers
@@ -42,9 +43,8 @@ def read_marian(settings: Settings, direction: Direction) -> Bundle:
     target_file = "target_vocab.json" if is_separate else "vocab.json"
     target, order = _vocabulary(settings, target_file, config.vocab_size, True)
     languages, prefix = _task(files.name, about, source, direction)
-    sides = (("source.spm", source, prefix), ("target.spm", target, ""))
     tokenizers = Tokenizers(
-        *(checkpoint.tokenizer(files, f, files.need(f).read_bytes(), *rest) for f, *rest in sides)
+        _tokenizer(files, "source.spm", source, prefix), _tokenizer(files, "target.spm", target, "")
     )
 
     tensors, shapes = Tensors(files), config.weight_shapes()
@@ -115,6 +115,13 @@ def _vocabulary(settings: Settings, file: str, size: int, is_target: bool) -> _V
     return [pieces.get(token, f"<unused_{token}>") for token in order], order
 
 
+def _tokenizer(files: Source, name: str, pieces: list[str], prefix: str) -> ImportedTokenizer:
+    try:
+        return ImportedTokenizer(files.need(name).read_bytes(), pieces, prefix)
+    except RuntimeError:
+        raise files.damaged(name) from None
+
+
 def _task(
     name: str, about: dict[str, Any], pieces: list[str], direction: Direction
 ) -> tuple[Languages | None, str]:
@@ -138,9 +145,8 @@ def _task(
             f"{name} has several target languages ({listed}), so each sentence must start with a "
             f"tag such as >>{tags[0]}<<. To fix the language, import it with --to."
         )
-    elif wanted and not tags and language_code(wanted) and language_code(str(target)):
-        if not same_language(wanted, str(target)):
-            raise DragomanError(f"{name} translates only into {target}. Leave out --to {wanted}.")
+    elif not tags and len({language_code(str(one)) for one in (wanted, target)} - {None}) > 1:
+        raise DragomanError(f"{name} translates only into {target}. Leave out --to {wanted}.")
     source, target = (language_code(str(one)) or one for one in (source, wanted or target))
     return (source, target) if isinstance(source, str) and isinstance(target, str) else None, prefix
 
@@ -198,6 +204,7 @@ def _check_positions(tensors: Tensors, columns: Array) -> None:
     """Older checkpoints store the sinusoids. Any other table is left over, and so refused."""
     for name in (f"model.{stack}.embed_positions.weight" for stack in ("encoder", "decoder")):
         table = tensors.left.get(name)
-        if table is not None and table.shape[1:] == columns.shape and table.size:
-            if np.allclose(table[:, columns], sinusoid_table(*table.shape), atol=0.01):
-                del tensors.left[name]
+        if table is None or table.shape[1:] != columns.shape or not table.size:
+            continue
+        if np.allclose(table[:, columns], sinusoid_table(*table.shape), atol=0.01):
+            del tensors.left[name]

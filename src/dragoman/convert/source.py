@@ -46,7 +46,7 @@ class Source:
             content = json.loads(path.read_bytes())
         except json.JSONDecodeError as error:
             raise DragomanError(
-                f"{self.name}: {file}, line {error.lineno}: {error.msg}. Mend it, or fetch it again."
+                f"{self.name}: {file}, line {error.lineno}: {error.msg}. Mend or replace it."
             ) from None
         except (ValueError, RecursionError):
             content = None
@@ -86,7 +86,7 @@ class Source:
             kinds = {tensor.dtype for tensor in tensors.values()}
             arrays = {str(name): x.detach().float().numpy() for name, x in tensors.items()}
         except Exception as error:  # an unpickler raises whatever the damage leads it to
-            if "Unsupported global" in str(error):
+            if "unsupported global" in str(error).lower():
                 raise DragomanError(
                     f"{self.name}: {file} holds code as well as weights, so it is not opened. "
                     "Use a copy of the model that has model.safetensors."
@@ -125,7 +125,8 @@ def _known_to_be_absent(name: str, file: str) -> bool:
 def _reason(error: BaseException | None) -> str:
     if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
         return "there is no such folder here, and no such open model on the Hub. Check the name."
-    return "the Hub cannot be reached, or the download broke off. Check the network and try again."
+    detail = " ".join(str(error).split())[:120].rstrip(".")
+    return f"{detail}. Check the network, and try again."
 
 
 def _is_file_name(name: object) -> bool:

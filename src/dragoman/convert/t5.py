@@ -18,6 +18,7 @@ from dragoman.convert import checkpoint
 from dragoman.convert.checkpoint import Direction, Settings, Tensors
 from dragoman.convert.source import Source
 from dragoman.errors import DragomanError
+from dragoman.text.imported import ImportedTokenizer
 from dragoman.text.languages import Languages, language_code, language_name, same_language
 from dragoman.text.tokenizer import Tokenizer
 from dragoman.text.tokenizers import Tokenizers
@@ -75,9 +76,9 @@ def _task(settings: Settings, direction: Direction) -> tuple[Languages | None, s
         return (source, target) if target else None, direction.prefix
     listed = settings.get("task_specific_params")
     tasks = {
-        (pair[1], pair[2]): task["prefix"]
+        (found[1], found[2]): task["prefix"]
         for name, task in (listed.items() if isinstance(listed, dict) else ())
-        if (pair := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
+        if (found := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
         and isinstance(task, dict)
         and isinstance(task.get("prefix"), str)
     }
@@ -100,8 +101,10 @@ def _task(settings: Settings, direction: Direction) -> tuple[Languages | None, s
 def _tokenizers(settings: Settings, size: int, prefix: str) -> tuple[Tokenizers, list[int]]:
     source = settings.source
     path = source.find("spiece.model")
+    if not (path or source.find("tokenizer.json")):
+        source.need("spiece.model")
     file = "spiece.model" if path else "tokenizer.json"
-    described = source.json("tokenizer.json", optional=path is not None)
+    described = source.json("tokenizer.json", optional=True)
     try:
         model = path.read_bytes() if path else _sentencepiece_model(source, described)
         pieces = list(Tokenizer(model).pieces)
@@ -123,8 +126,7 @@ def _tokenizers(settings: Settings, size: int, prefix: str) -> tuple[Tokenizers,
         raise settings.refuse("decoder_start_token_id")
     order = checkpoint.our_order(size, unknown, end, start)
     pieces = [pieces[token] for token in order]
-    sides = (checkpoint.tokenizer(source, file, model, pieces, text) for text in (prefix, ""))
-    return Tokenizers(*sides), order
+    return Tokenizers(*(ImportedTokenizer(model, pieces, text) for text in (prefix, ""))), order
 
 
 def _sentencepiece_model(source: Source, described: dict[str, Any]) -> bytes:

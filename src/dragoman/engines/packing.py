@@ -77,6 +77,7 @@ class _Packer:
         yield np.array([config.norm_epsilon], np.float32)
         if not is_relative:
             yield _padded(sinusoid_table(MAX_POSITIONS, config.d_model), 1)
+        output = self._evened_output()
         yield from self._embedding(weights["embedding"])
         if config.source_vocab_size:
             yield from self._embedding(weights["source_embedding"])
@@ -88,45 +89,58 @@ class _Packer:
                 buckets = distance_buckets(config, causal=stack == "decoder")
                 yield weights[f"{stack}_bias.weight"][buckets]
             yield from self._stack(stack, layers)
-        output = weights.get("projection", weights["embedding"])
         bias = weights.get("output_bias", np.zeros(len(output), np.float32))
-        # Taking the same row from every token changes no probability, and leaves smaller weights.
-        output = output - output.mean(axis=0)
         yield from self._matrix((_padded(output, 0), _padded(bias, 0, fill=-1e30)))
+
+    def _evened_output(self) -> Array:
+        """The output matrix, changed so that it rounds better and gives the same probabilities.
+
+        Its mean row is taken away, and each column's size moves into the last norm. In T5, whose
+        columns differ a hundredfold, that takes away most of int8's error.
+        """
+        output: Array = self.weights.get("projection", self.weights["embedding"])
+        output = output.copy()
+        output -= output.mean(axis=0)
+        sizes = np.maximum(np.sqrt(np.einsum("ij,ij->j", output, output) / len(output)), 1e-20)
+        last = self._norms("decoder", self.config.decoder_layers)[-1]
+        for name in self.weights.keys() & {f"{last}.weight", f"{last}.bias"}:
+            self.weights[name] = self.weights[name] * sizes
+        output /= sizes
+        return output
 
     def _embedding(self, table: Array) -> Iterator[Array]:
         scale = np.maximum(np.abs(table).max(axis=1) / 127, 1e-30)
         yield _padded(np.rint(table / scale[:, None]).astype(np.int8), 1)
         yield scale * math.sqrt(self.config.d_model)
 
-    def _stack(self, stack: str, layers: int) -> Iterator[Array]:
-        """A norm is stored before each block, and one after the last."""
+    def _norms(self, stack: str, layers: int) -> list[str]:
+        """One is stored before each block, and one after the last."""
         blocks = 3 if stack == "decoder" else 2
         names = [f"{stack}.{n}.residuals.{i}.norm" for n in range(layers) for i in range(blocks)]
         # With post-norm, the first is only a placeholder.
-        norms = iter([*names, f"{stack}_norm"] if self.config.norm == "pre" else [names[0], *names])
+        return [*names, f"{stack}_norm"] if self.config.norm == "pre" else [names[0], *names]
+
+    def _stack(self, stack: str, layers: int) -> Iterator[Array]:
+        norms = (self._linear(name) for name in self._norms(stack, layers))
         for layer in (f"{stack}.{n}" for n in range(layers)):
-            yield from self._norm(next(norms))
+            yield from next(norms)
             yield from self._matrix(*self._heads(f"{layer}.self_attention", "qkv"))
             yield from self._matrix(self._joining(f"{layer}.self_attention"))
             if stack == "decoder":
-                yield from self._norm(next(norms))
+                yield from next(norms)
                 yield from self._matrix(*self._heads(f"{layer}.cross_attention", "q"))
                 yield from self._matrix(self._joining(f"{layer}.cross_attention"))
                 yield from self._matrix(*self._heads(f"{layer}.cross_attention", "kv"))
-            yield from self._norm(next(norms))
+            yield from next(norms)
             hidden = ["w_1", "w_3"] if self.config.gated else ["w_1"]
             yield from self._matrix(*(self._linear(f"{layer}.feed_forward.{w}") for w in hidden))
             yield from self._matrix(self._linear(f"{layer}.feed_forward.w_2"))
-        yield from self._norm(next(norms))
+        yield from next(norms)
 
     def _linear(self, name: str, parts: int = 1, factor: float = 1) -> Affine:
         weight = self.weights[f"{name}.weight"]
         bias = self.weights.get(f"{name}.bias", np.zeros(len(weight), np.float32))
         return _padded(weight * factor, 0, parts), _padded(bias * factor, 0, parts)
-
-    def _norm(self, name: str) -> Affine:
-        return self._linear(name)
 
     def _heads(self, attention: str, kinds: str) -> list[Affine]:
         """Queries take in attention's 1/√d_k."""

@@ -55,6 +55,7 @@ def covers(x: Tensor) -> bool:
         and x.dtype == torch.float32
         and x.shape[0] >= MIN_ROWS
         and x.ndim == 2
+        and not torch.compiler.is_compiling()
         and not torch.is_autocast_enabled("cpu")
     )
 

@@ -1,0 +1,56 @@
+"""Greedy decoding of a pre-norm model that Marian trained.
+
+On a CPU, pymarian 1.12.42's own decoder skips words, and scores about 8 BLEU less than this does
+with the same weights. The race is about training, so Marian gets the better score.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dragoman.config import ModelConfig
+from dragoman.engines.pytorch import TorchEngine, set_weights
+from dragoman.model.cache import Cache
+from dragoman.model.layout import Layout
+from dragoman.model.transformer import Transformer
+from dragoman.search import Request, beam_search
+
+
+class _WithMariansPositions(Transformer):
+    def embed(self, ids: Tensor, table: Tensor, place: Layout | Cache) -> Tensor:
+        half = self.config.d_model // 2
+        angles = place.positions[:, None] / 10000 ** (torch.arange(half) / (half - 1))
+        return table[ids] * math.sqrt(2 * half) + torch.cat([angles.sin(), angles.cos()], 1)
+
+
+def decode(path: Path, shape: ModelConfig, sources: Sequence[list[int]]) -> list[Sequence[int]]:
+    """Marian's ids are ours without START, and with END before UNKNOWN."""
+    stored = np.load(path)
+    table = stored["Wemb"]
+    weights = {"embedding": np.concatenate([table[[1, 0]], 0 * table[:1], table[2:]])}
+
+    def norm(ours: str, theirs: str, suffix: str = "_pre") -> None:
+        weights[f"{ours}.weight"] = stored[f"{theirs}_ln_scale{suffix}"][0]
+        weights[f"{ours}.bias"] = stored[f"{theirs}_ln_bias{suffix}"][0]
+
+    for stack, layers in (("encoder", shape.encoder_layers), ("decoder", shape.decoder_layers)):
+        norm(f"{stack}_norm", f"{stack}_top", "")
+        blocks = [("self_attention", "self", "qkvo", "Wo"), ("feed_forward", "ffn", "12", "ffn")]
+        if stack == "decoder":
+            blocks.insert(1, ("cross_attention", "context", "qkvo", "Wo"))
+        for n in range(layers):
+            for index, (ours, block, matrices, last) in enumerate(blocks):
+                theirs = f"{stack}_l{n + 1}_{block}"
+                norm(f"{stack}.{n}.residuals.{index}.norm", f"{theirs}_{last}")
+                for m in matrices:
+                    weights[f"{stack}.{n}.{ours}.w_{m}.weight"] = stored[f"{theirs}_W{m}"].T
+                    weights[f"{stack}.{n}.{ours}.w_{m}.bias"] = stored[f"{theirs}_b{m}"][0]
+    model = _WithMariansPositions(replace(shape, vocab_size=len(table) + 1)).eval()
+    set_weights(model, weights)
+    requests = [Request(source, len(source) + 50) for source in sources]
+    return [best.tokens for (best,) in beam_search(TorchEngine(model).stepper(), requests, 1)]

@@ -1,0 +1,257 @@
+"""Translating on a CPU beside CTranslate2 and transformers: speed, start-up, memory and quality.
+
+    python benchmarks/translation.py
+
+It imports t5-small, trains a model on Multi30k, and installs CTranslate2 in an environment of its
+own, all under build/. Linux only.
+"""
+
+import argparse
+import json
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from measuring import DRAGOMAN, install, print_table, spread, watch
+
+from dragoman import metrics
+from dragoman.bundle import Bundle
+from dragoman.data.corpus import open_corpus
+from dragoman.engines import native
+from dragoman.machine import cores
+
+T5, FLAN = "google-t5/t5-small", "google/flan-t5-small"
+RUNNER = Path(__file__).with_name("translators.py").resolve()
+
+MINIMAL_SCRIPT = """
+import sys, ctranslate2, sentencepiece
+folder, prefix, *end = sys.argv[1:]
+translator = ctranslate2.Translator(folder, compute_type="int8", intra_threads={threads})
+pieces = sentencepiece.SentencePieceProcessor(folder + "/source.spm")
+source = pieces.encode(prefix + input(), out_type=str) + end
+print(pieces.decode(translator.translate_batch([source], beam_size=4)[0].hypotheses[0]), flush=True)
+"""
+
+Job = dict[str, Any]
+
+
+class Result(NamedTuple):
+    seconds: float  # for all the texts or, if they went alone, the median for one
+    translations: list[str]
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    model: Path
+    corpus: str
+    sentences: int  # of the test set
+    hub_name: str | None = None
+
+    def pairs(self, split: Any, count: int | None = None) -> tuple[list[str], list[str]]:
+        """Evenly spread over the split."""
+        pairs = open_corpus([self.corpus], split).read()
+        chosen = pairs[:: len(pairs) // count][:count] if count else pairs
+        return [source for source, _ in chosen], [target for _, target in chosen]
+
+    def job(self, tool: str, **settings: Any) -> Job:
+        models = {"dragoman": self.model, "ctranslate2": f"{self.model}-ct2"}
+        return {
+            "tool": tool,
+            "model": str(models.get(tool, self.hub_name)),
+            "prefix": Bundle.outline(self.model).tokenizers.source.prefix,
+            "end": ["</s>"] if self.hub_name else [],
+            **settings,
+        }
+
+
+class Bench:
+    def __init__(self, folder: Path, environments: Path, rounds: int):
+        self.folder, self.rounds = folder.resolve(), rounds
+        packages = ["ctranslate2==4.9.4 sentencepiece"]
+        self.peer = install(environments.resolve() / "ctranslate2", packages) / "python"
+
+    def make(self, name: str, *command: str | Path) -> Path:
+        if not (model := self.folder / name).exists():
+            subprocess.run([*DRAGOMAN, *command, "--out", model], check=True)
+        return model
+
+    def imported(self, name: str, language: str) -> Case:
+        model = self.make(f"{Path(name).name}-{language}", "import", name, "--to", language)
+        return Case(Path(name).name, model, f"wmt14:en-{language}", 200, name)
+
+    def cases(self) -> list[Case]:
+        trained = self.make("multi30k", "train", "multi30k:en-de", "--epochs", "6")
+        cases = [self.imported(T5, "de"), Case("Multi30k", trained, "multi30k:en-de", 1000)]
+        for case in cases:
+            self.make(f"{case.model.name}-ct2", "export", case.model, "--int8")
+            self.run(case.job("dragoman", beam=1), ["So that the weights are packed."])
+        return cases
+
+    def run(self, job: Job, texts: Sequence[str]) -> Result:
+        python = self.peer if job["tool"] == "ctranslate2" else sys.executable
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "job.json").write_text(json.dumps(job | {"texts": texts}))
+            command = ["env", *job.get("variables", ()), python, RUNNER, "job.json"]
+            lines, peak = watch(command, Path(folder))
+        found = json.loads(next(line for _, line in lines if line.startswith('{"seconds"')))
+        return Result(statistics.median(found["seconds"]), found["translations"], peak)
+
+    def tune(self, case: Case, beam: int, alone: bool) -> Job:
+        """CTranslate2's best settings on validation sentences, one kind of setting at a time."""
+        variables = [[], ["CT2_USE_MKL=1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM=1"]]
+        if "avx512" in native.available():
+            variables += [[*others, "CT2_FORCE_CPU_ISA=AVX512"] for others in variables]
+        threads = [(1, cores()), (1, 1) if alone else (cores(), 1)]
+        stages = [
+            [{"inter": inter, "intra": intra} for inter, intra in threads],
+            [{"variables": one} for one in variables],
+            [] if alone else [{"batch": size} for size in (8, 16, 32, 64)],
+        ]
+        texts, _ = case.pairs("valid", case.sentences // (20 if alone else beam // 4 + 1))
+        best = case.job("ctranslate2", beam=beam, alone=alone, batch=32, variables=[])
+        seconds: dict[str, float] = {}
+        for stage in filter(None, stages):
+            jobs = {json.dumps(job := best | change, sort_keys=True): job for change in stage}
+            seconds |= {k: self.run(jobs[k], texts).seconds for k in jobs if k not in seconds}
+            best = jobs[min(jobs, key=seconds.__getitem__)]
+        chosen = {key: best[key] for key in ("inter", "intra", "batch", "variables")}
+        print(f"CTranslate2, {case.name}, beam {beam}{', alone' * alone}: {chosen}", flush=True)
+        return best
+
+    def speed(self) -> None:
+        rows = []
+        for case in self.cases():
+            for beam, alone in ((4, False), (1, False), (4, True)):
+                texts, references = case.pairs("test", case.sentences // (10 if alone else 1))
+                ours = case.job("dragoman", beam=beam, alone=alone)
+                jobs = {"CTranslate2": self.tune(case, beam, alone), "dragoman --raw": ours}
+                jobs |= {"dragoman": ours | {"raw": False}} if beam > 1 else {}
+                rounds = [
+                    [self.run(job, texts) for job in jobs.values()] for _ in range(self.rounds)
+                ]
+                results = dict(zip(jobs, zip(*rounds, strict=True), strict=True))
+                if case.hub_name:  # it is far slower, so it runs once
+                    job = case.job("transformers", beam=beam, alone=alone)
+                    results["transformers"] = (self.run(job, texts),)
+                task = "One sentence, beam 4" if alone else f"Beam {beam}"
+                for tool, runs in results.items():
+                    pairs = zip(results["CTranslate2"], runs, strict=False)
+                    seconds = statistics.median(run.seconds for run in runs)
+                    rows.append(
+                        [
+                            *(case.name, task, tool),
+                            f"{seconds * 1e3:.1f} ms"
+                            if alone
+                            else f"{len(texts) / seconds:,.1f}/s",
+                            spread([peer.seconds / run.seconds for peer, run in pairs], ".2f"),
+                            f"{metrics.bleu(runs[0].translations, references)[0]:.1f}",
+                            f"{max(run.peak_bytes for run in runs) / 1e6:,.0f}",
+                        ]
+                    )
+        header = ["Model", "Task", "Tool", "Speed", "Times CTranslate2's", "BLEU", "Peak MB"]
+        print_table(header, rows)
+
+    def start(self) -> None:
+        rows = []
+        for case in self.cases():
+            job, (texts, _) = case.job("ctranslate2"), case.pairs("test", 5 * self.rounds)
+            script = MINIMAL_SCRIPT.format(threads=cores())
+            theirs = [self.peer, "-c", script, job["model"], job["prefix"], *job["end"]]
+            commands = [Path(sys.executable).with_name("dragoman"), "translate", case.model], theirs
+            times = [[_first_line(command, text) for command in commands] for text in texts]
+            columns = (spread(column, ".2f") for column in zip(*times, strict=True))
+            rows.append([case.name, *columns, spread([a / b for a, b in times], ".2f")])
+        print_table(["Seconds to the first translation", "dragoman", "CTranslate2", "Ratio"], rows)
+
+    def memory(self) -> None:
+        """Short lines, all different, so that none is answered from another."""
+        case, chance, peaks = self.cases()[1], random.Random(0), {}
+        words = sorted(set(re.findall("[a-z]+", " ".join(case.pairs("valid")[0]))))
+        with tempfile.NamedTemporaryFile("w") as file:
+            file.writelines(f"{' '.join(chance.sample(words, 3))}\n" for _ in range(1_100_000))
+            file.flush()
+            command = [*DRAGOMAN, "translate", case.model, file.name, "--beam", "1"]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            with subprocess.Popen(command, **pipes) as process:
+                for count, _ in enumerate(process.stdout or (), start=1):
+                    if count in (10_000, 100_000, 1_000_000):
+                        status = Path(f"/proc/{process.pid}/status").read_text()
+                        peaks[f"{count:,}"] = int(status.split("VmHWM:")[1].split()[0]) * 1024
+                    if count == 1_000_000:
+                        process.terminate()
+        print_table(["Lines", *peaks], [["Peak MB", *(f"{n / 1e6:.0f}" for n in peaks.values())]])
+
+    def agreement(self) -> None:
+        rows = []
+        for case in (self.imported(name, "de") for name in (T5, FLAN)):
+            self.make(f"{case.model.name}-ct2-float", "export", case.model)
+            texts, _ = case.pairs("test", 200)
+            expected = self.run(case.job("transformers", beam=1), texts).translations
+            peer = case.job("ctranslate2", beam=1, inter=cores(), intra=1, batch=16)
+            peer["model"] += "-float"
+            jobs = [case.job("dragoman", beam=1, engine=name) for name in ("torch", "native")]
+            jobs += [peer | {"type": kind} for kind in ("float32", "int8")]
+            found = [self.run(job, texts).translations for job in jobs]
+            same = (
+                sum(a.strip() == b for a, b in zip(its, expected, strict=True)) for its in found
+            )
+            rows.append([case.name, *map(str, same)])
+        tools = ["PyTorch", "Native", "Exported, float32", "Exported, int8"]
+        print_table(["Of 200 greedy translations, the same as transformers'", *tools], rows)
+
+    def quality(self) -> None:
+        rows = []
+        runs = [("de", "torch", True), ("de", "native", True), ("de", "native", False)]
+        for language, engine, raw in [*runs, ("fr", "native", True)]:
+            case = self.imported(T5, language)
+            texts, references = case.pairs("test")
+            found = self.run(
+                case.job("dragoman", beam=4, engine=engine, raw=raw), texts
+            ).translations
+            scores = [score(found, references)[0] for score in (metrics.bleu, metrics.chrf)]
+            scores.append(metrics.paper_bleu(found, references, language))
+            options = f"--engine {engine}{' --raw' * raw}"
+            rows.append([f"en → {language}", options, *(f"{score:.2f}" for score in scores)])
+            print(*rows[-1], file=sys.stderr, flush=True)
+        print_table(
+            ["t5-small on newstest2014", "", "BLEU", "chrF", "The paper's kind of BLEU"], rows
+        )
+
+
+def _first_line(command: Sequence[Any], text: str) -> float:
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdin and process.stdout
+        process.stdin.write(f"{text}\n".encode())
+        process.stdin.close()
+        if not process.stdout.readline().strip():
+            sys.exit(f"{command[0]} translated nothing")
+        return time.perf_counter() - started
+
+
+def main() -> None:
+    parts = ["speed", "start", "memory", "agreement", "quality"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--models", type=Path, default=Path("build/models"))
+    parser.add_argument("--environments", type=Path, default=Path("build/peers"))
+    arguments = parser.parse_args()
+    subprocess.run([*DRAGOMAN, "info"], check=True)
+    bench = Bench(arguments.models, arguments.environments, arguments.rounds)
+    for part in arguments.only:
+        getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

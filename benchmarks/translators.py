@@ -1,0 +1,79 @@
+"""One timed run of one tool, text in to text out, in a process and an environment of its own.
+
+    python translators.py JOB.json
+
+Each tool imports only what it needs, so that its memory is its own.
+"""
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Translate = Callable[[list[str]], list[str]]
+
+
+def dragoman(job: dict[str, Any]) -> Translate:
+    from dragoman import Translator
+
+    warnings.simplefilter("ignore")
+    translator = Translator.load(job["model"], device="cpu", engine=job.get("engine", "native"))
+    return lambda texts: translator.translate(texts, beam=job["beam"], raw=job.get("raw", True))
+
+
+def ctranslate2(job: dict[str, Any]) -> Translate:
+    from ctranslate2 import Translator
+    from sentencepiece import SentencePieceProcessor
+
+    threads = {"inter_threads": job["inter"], "intra_threads": job["intra"]}
+    translator = Translator(job["model"], compute_type=job.get("type", "int8"), **threads)
+    pieces = SentencePieceProcessor(f"{job['model']}/source.spm")
+    options = {"beam_size": job["beam"], "max_batch_size": job["batch"], "length_penalty": 0.6}
+
+    def translate(texts: list[str]) -> list[str]:
+        sources = [pieces.encode(job["prefix"] + text, out_type=str) + job["end"] for text in texts]
+        results = translator.translate_batch(sources, max_decoding_length=200, **options)
+        return [pieces.decode([p for p in one.hypotheses[0] if p != "<unk>"]) for one in results]
+
+    return translate
+
+
+def transformers(job: dict[str, Any]) -> Translate:
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(job["model"])
+    model = AutoModelForSeq2SeqLM.from_pretrained(job["model"])
+    options = {"num_beams": job["beam"], **({"length_penalty": 0.6} if job["beam"] > 1 else {})}
+
+    def translate(texts: list[str]) -> list[str]:
+        order, found = sorted(range(len(texts)), key=lambda n: len(texts[n])), {}
+        for start in range(0, len(order), 32):
+            batch = order[start : start + 32]
+            sources = [job["prefix"] + texts[n] for n in batch]
+            inputs = tokenizer(sources, return_tensors="pt", padding=True)
+            limits = (inputs["attention_mask"].sum(1) + 49).tolist()  # the paper's, without </s>
+            ids = model.generate(**inputs, max_new_tokens=max(limits), **options)
+            for n, row, limit in zip(batch, ids, limits, strict=True):
+                found[n] = tokenizer.decode(row[: 1 + limit], skip_special_tokens=True).strip()
+        return [found[n] for n in range(len(texts))]
+
+    return translate
+
+
+def main() -> None:
+    job = json.loads(Path(sys.argv[1]).read_bytes())
+    translate, texts = globals()[job["tool"]](job), job["texts"]
+    translate(["A man is warming up."])
+    seconds, translations = [], []
+    for batch in [[text] for text in texts] if job.get("alone") else [texts]:
+        started = time.perf_counter()
+        translations += translate(batch)
+        seconds.append(time.perf_counter() - started)
+    print(json.dumps({"seconds": seconds, "translations": translations}))
+
+
+if __name__ == "__main__":
+    main()

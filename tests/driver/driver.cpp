@@ -1,0 +1,112 @@
+// driver PACKED KERNELS THREADS: a stepper that reads commands, and answers each in a line of JSON.
+// A list is written as its length and then its items.
+#include <atomic>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+
+#include "stepper.h"
+
+static std::atomic<long> allocations;
+
+void* operator new(size_t size) { return ++allocations, std::malloc(size); }
+void* operator new(size_t size, std::align_val_t alignment) {
+  void* start = nullptr;
+  ++allocations;
+  return posix_memalign(&start, size_t(alignment), size) ? nullptr : start;
+}
+void operator delete(void* start) noexcept { std::free(start); }
+void operator delete(void* start, size_t) noexcept { std::free(start); }
+void operator delete(void* start, std::align_val_t) noexcept { std::free(start); }
+
+template <class T>
+static T next() {
+  T value{};
+  if constexpr (std::is_arithmetic_v<T>) std::cin >> value;
+  else
+    for (long count = next<long>(); count--;) value.push_back(next<typename T::value_type>());
+  return value;
+}
+
+using Tokens = std::vector<int>;
+
+static void print(const std::vector<float>& values) {
+  for (const char* before = "["; float value : values) std::cout << before << value, before = ",";
+  std::cout << "]";
+}
+
+static void step(Stepper& stepper) {
+  const auto tokens = next<Tokens>();
+  const long best = next<long>();
+  std::map<long, Choice> choices;
+  for (long count = next<long>(); count--;) {
+    Choice& choice = choices[next<long>()];
+    if (next<bool>()) choice.allowed = next<Tokens>();
+    choice.banned = next<Tokens>();
+    choice.wanted = next<Tokens>();
+    choice.wanted_scores.resize(choice.wanted.size());
+  }
+  const long before = allocations;
+  stepper.step(tokens, choices, best);
+  std::cout << "[" << allocations - before;
+  for (size_t row = 0; row < tokens.size(); ++row) {
+    std::cout << ",[null";
+    const auto show = [](int token, float score) {
+      std::cout << ",[" << token << ",\"" << score << "\"]";
+    };
+    for (auto [token, score] : stepper.chosen(row)) show(token, score);
+    for (size_t i = 0; int token : choices[row].wanted)
+      show(token, choices[row].wanted_scores[i++]);
+    std::cout << "]";
+  }
+  std::cout << "]";
+}
+
+static void serve(const Model& model, const Kernels& kernels, long threads) {
+  Stepper stepper(model, kernels.name, threads, {0, 2});
+  for (std::string command; std::cin >> command; std::cout << std::endl) {
+    try {
+      if (command == "admit") {
+        stepper.admit(next<std::vector<Tokens>>());
+        std::cout << stepper.cached_tokens();
+      } else if (command == "reorder") {
+        stepper.reorder(next<std::vector<long>>());
+        std::cout << stepper.cached_tokens();
+      } else if (command == "step") {
+        step(stepper);
+      } else if (command == "activate") {
+        const auto kind = Activation(next<int>());
+        auto values = next<std::vector<float>>();
+        kernels.activate(kind, false, values.data(), values.size());
+        print(values);
+      } else if (command == "multiply") {  // one row, by the encoder's first w_1
+        const Matrix& matrix = model.encoder.layers[0].feed_forward.first;
+        std::vector<uint8_t> bytes(matrix.inputs);
+        std::vector<float> out(matrix.outputs);
+        const auto row = next<std::vector<float>>();
+        const Range range = kernels.quantise(row.data(), matrix.inputs, bytes.data());
+        kernels.product(matrix, 0, out.size(), {bytes.data(), &range, 1}, out.data(), 0, false);
+        print(out);
+      }
+    } catch (const std::invalid_argument& error) {
+      std::cout << '"' << error.what() << '"';
+    }
+  }
+}
+
+int main(int, char** arguments) {
+  std::vector<std::byte> bytes(std::filesystem::file_size(arguments[1]));
+  std::ifstream(arguments[1], std::ios::binary)
+      .read(reinterpret_cast<char*>(bytes.data()), bytes.size());
+  std::cout.precision(9);
+  try {
+    for (auto* kernels = available_kernels(); *kernels; ++kernels)
+      if ((*kernels)->name == std::string_view(arguments[2]))
+        return serve(Model(bytes), **kernels, std::atol(arguments[3])), 0;
+  } catch (const std::invalid_argument& error) {
+    std::cout << '"' << error.what() << '"' << std::endl;
+    return 0;
+  }
+  return 3;
+}
