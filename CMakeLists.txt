@@ -14,7 +14,7 @@ find_package(nanobind CONFIG REQUIRED)
 add_subdirectory(native/engine)
 nanobind_add_module(_engine NOMINSIZE native/engine/module.cpp)
 target_link_libraries(_engine PRIVATE engine)
-install(TARGETS _engine LIBRARY DESTINATION dragoman/engines)
+install(TARGETS _engine LIBRARY DESTINATION dragoman)
 
 # Training's kernels must share PyTorch's threads, or two pools would spin against each other.
 # On Linux those are GCC's OpenMP.

@@ -39,11 +39,11 @@ SPEED = {
 
 # The best settings found on the validation pairs. A race doubles `steps` until it is won.
 _EOLE = {"max_grad_norm": 1, "param_init_method": "normal", "param_init": 0.04}
-_MARIAN = {"clip-norm": 1, "exponential-smoothing": 0.02, "maxi-batch": 20}
+_MARIAN = {"clip-norm": 1, "exponential-smoothing": 0.02, "maxi-batch": 20, "lr-warmup": 400}
 RACE = {
     "eole": Task(TINY, sentences=40, steps=275, rate=0.004, warmup=250, options=_EOLE),
     "Marian": Task(
-        replace(TINY, bias=True), sentences=60, steps=600, rate=0.002, warmup=150, options=_MARIAN
+        replace(TINY, bias=True), sentences=40, steps=900, rate=0.004, warmup=400, options=_MARIAN
     ),
 }
 FIRST_EPOCHS = 0.125

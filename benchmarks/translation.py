@@ -7,6 +7,7 @@ own, all under build/. Linux only.
 """
 
 import argparse
+import compileall
 import json
 import random
 import re
@@ -22,10 +23,9 @@ from typing import Any, NamedTuple
 
 from measuring import DRAGOMAN, install, print_table, spread, watch
 
-from dragoman import metrics
+from dragoman import compiled, metrics
 from dragoman.bundle import Bundle
 from dragoman.data.corpus import open_corpus
-from dragoman.engines import native
 from dragoman.machine import cores
 
 T5, FLAN = "google-t5/t5-small", "google/flan-t5-small"
@@ -109,7 +109,7 @@ class Bench:
     def tune(self, case: Case, beam: int, alone: bool) -> Job:
         """CTranslate2's best settings on validation sentences, one kind of setting at a time."""
         variables = [[], ["CT2_USE_MKL=1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM=1"]]
-        if "avx512" in native.available():
+        if "avx512" in compiled.engine_kernels():
             variables += [[*others, "CT2_FORCE_CPU_ISA=AVX512"] for others in variables]
         threads = [(1, cores()), (1, 1) if alone else (cores(), 1)]
         stages = [
@@ -162,6 +162,7 @@ class Bench:
         print_table(header, rows)
 
     def start(self) -> None:
+        compileall.compile_dir(Path(metrics.__file__).parent, quiet=1)  # as `pip install` would
         rows = []
         for case in self.cases():
             job, (texts, _) = case.job("ctranslate2"), case.pairs("test", 5 * self.rounds)

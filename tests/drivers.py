@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from dragoman.engines import native
+from dragoman import compiled
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,7 +30,7 @@ def _program(build):
     if missing := [t for t in ("cmake", "make", *_TOOLS.get(build, ())) if not shutil.which(t)]:
         pytest.skip(f"{missing[0]} is not installed")
     has_simde = Path("/usr/include/simde/x86/avx512/dpbusd.h").exists()
-    if build == "simde" and not (has_simde and "avx2" in native.available()):
+    if build == "simde" and not (has_simde and "avx2" in compiled.engine_kernels()):
         pytest.skip("simulating AVX-512 takes SIMDe's headers and a CPU with AVX2")
     folder = ROOT / "build/drivers" / build
     folder.mkdir(parents=True, exist_ok=True)

@@ -10,11 +10,13 @@ import time
 
 import pytest
 
-from dragoman import DragomanError, DragomanWarning, Translator
+from dragoman import DragomanError, DragomanWarning, Translator, compiled
 from dragoman.data import phrasebook
 from dragoman.engines import native, packed, packing
 
-pytestmark = pytest.mark.skipif(not native.available(), reason="the native engine was not built")
+pytestmark = pytest.mark.skipif(
+    not compiled.engine_kernels(), reason="the native engine was not built"
+)
 
 SOURCES, TARGETS = map(list, zip(*phrasebook.pairs("test")[:120], strict=True))
 
@@ -65,7 +67,7 @@ def test_translating_imports_neither_torch_nor_numpy(model):
     assert subprocess.run(command, input=b"Yes\n", capture_output=True, check=True).stdout.strip()
 
 
-@pytest.mark.parametrize("kernels", native.available())
+@pytest.mark.parametrize("kernels", compiled.engine_kernels())
 def test_a_variable_forces_each_set_of_kernels(cli, model, monkeypatch, kernels):
     expected = load(model).translate(SOURCES[:9])
     monkeypatch.setenv("DRAGOMAN_ENGINE_KERNELS", kernels.upper())
@@ -86,7 +88,7 @@ def test_wrong_choices_are_named(model, monkeypatch):
 
 
 def test_without_the_engine_torch_translates_and_says_so(model, monkeypatch):
-    monkeypatch.setattr(native, "_engine", None)
+    monkeypatch.setattr(compiled, "engine", None)
     with pytest.warns(DragomanWarning, match="native engine was not built"):
         assert load(model).engine == "torch"
     with pytest.raises(DragomanError, match=r"C\+\+20 compiler"):

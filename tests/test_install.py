@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dragoman.model import native
+from dragoman import compiled
 
 ROOT = Path(__file__).parent.parent
 
@@ -47,7 +47,7 @@ def test_an_installed_copy_trains_and_translates(tmp_path, model, translator, wa
     }
     command = sys.executable, "-S", site / "bin/dragoman"
     assert (site / "dragoman/py.typed").exists()
-    has_kernels = way == "wheel" and bool(native.available())
+    has_kernels = way == "wheel" and bool(compiled.training_kernels())
     assert ("no native ones are installed" in run(*command, "info", **outside)) != has_kernels
     run(*command, "train", "phrasebook:en-zh", "--out", "new", "--steps", "2", **outside)
     pipes = {"input": "I love cats.\n", "capture_output": True, "text": True}

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from helpers import CPU, gradients, random_batch, random_model
 from torch.testing import assert_close
 
+from dragoman import compiled
 from dragoman.model import hardware, loss, native
 from dragoman.model.kernels import Dropout
 
@@ -111,7 +112,7 @@ def test_each_kind_of_cpu_gets_its_number_type(monkeypatch, cpu, with_kernels, w
 @pytest.mark.parametrize("kernels", ["torch", None])
 @pytest.mark.parametrize("shape", [(500, 400), (3000, 1000)])
 def test_dropout_is_distributed_as_plain_dropout(monkeypatch, shape, kernels):
-    monkeypatch.setattr(native, "kernels", native.load(kernels))
+    monkeypatch.setattr(native, "kernels", native.load(kernels or compiled.chosen_for_training()))
     torch.manual_seed(0)
     x = torch.ones(shape, requires_grad=True)
     first, second, plain = Dropout(0.3)(x), Dropout(0.3)(x), F.dropout(x, 0.3)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from dragoman import DragomanError
+from dragoman import DragomanError, compiled
 from dragoman.config import TrainingConfig
 from dragoman.model import hardware, native
 from dragoman.model.kernels import Dropout, LayerNorm, Linear, fused_attention, linear, project
@@ -26,7 +26,7 @@ WIDE = {"d_model": 40, "d_ff": 50, "d_k": 16, "d_v": 32}
 
 @pytest.fixture(scope="module", autouse=True, params=["avx512", "avx2", "simulated"])
 def kernels(request):
-    if request.param not in native.available():
+    if request.param not in compiled.training_kernels():
         pytest.skip(f"the {request.param} kernels are not built, or this CPU cannot run them")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(native, "kernels", native.load(request.param))
@@ -237,6 +237,7 @@ def test_wrong_shapes_and_indices_are_errors_and_not_crashes(kernels):
             call()
 
 
-def test_kernels_that_are_not_here_are_refused_by_name():
+def test_kernels_that_are_not_here_are_refused_by_name(monkeypatch):
+    monkeypatch.setenv("DRAGOMAN_KERNELS", "neon")
     with pytest.raises(DragomanError, match=r"DRAGOMAN_KERNELS is 'neon'.* or torch"):
-        native.load("neon")
+        compiled.chosen_for_training()

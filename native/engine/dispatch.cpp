@@ -12,7 +12,8 @@
   extern const Kernels kernels; \
   }
 DECLARE(avx512)
-DECLARE(avx2) DECLARE(neon) DECLARE(portable)
+DECLARE(avx2)
+DECLARE(neon) DECLARE(portable)
 
     static std::vector<const Kernels*> detect() {
   std::vector<const Kernels*> found;

@@ -6,19 +6,22 @@ inline namespace ISA {
 
 constexpr float INFINITE = __builtin_inff();
 constexpr long TILE_OUTPUTS = TILE_VECTORS * LANES;
+constexpr int PARTS = TILE_OUTPUTS / 4;  // the cache lines of a block of weights
 
 static Floats load(const float* from) { return read<Floats>(from); }
 static void store(float* to, Floats v) { *reinterpret_cast<UnalignedFloats*>(to) = v; }
 
 template <int ROWS>
 [[gnu::noinline]] static void tile(const Matrix& matrix, long first, const uint8_t* bytes,
-                                   const Range* ranges, const int8_t* ahead, float* out,
-                                   long stride, bool add) {
+                                   const Range* ranges, const int8_t* ahead, bool fetches_all,
+                                   float* out, long stride, bool add) {
   const long inputs = matrix.inputs;
   const int8_t* panel = matrix.panels + first * inputs;
   Ints total[ROWS][TILE_VECTORS] = {};
   for (long k = 0; k < inputs; k += BLOCK) {
-    __builtin_prefetch(ahead + 4 * k, 0, 2);
+    if (fetches_all)
+      unrolled<PARTS>([&](auto i) { __builtin_prefetch(ahead + k * TILE_OUTPUTS + 64 * i, 0, 2); });
+    else __builtin_prefetch(ahead + 4 * k, 0, 2);
     add_block(total, bytes + k, panel + k * PANEL, inputs);
   }
   unrolled<TILE_VECTORS>([&](auto v) {
@@ -38,8 +41,10 @@ template <int ROWS>
 static void product(const Matrix& matrix, long first, long last, QuantisedRows rows, float* out,
                     long stride, bool add) {
   const long inputs = matrix.inputs, size = TILE_OUTPUTS * inputs;
+  // While the rows pass over some weights, each tile fetches a part of the next. If there are too
+  // few tiles for that, the first fetches all.
+  const bool is_short = rows.count <= (PARTS - 1) * TILE_ROWS;
   for (long n = first; n < last; n += TILE_OUTPUTS, out += TILE_OUTPUTS) {
-    // While the rows pass over these weights, each tile fetches a part of the next.
     const int8_t* next = matrix.panels + n * inputs + (n + TILE_OUTPUTS < matrix.outputs) * size;
     for (long r = 0, part = 0; r < rows.count; r += TILE_ROWS, part += 4 * inputs) {
       if (part == size) part = 0;
@@ -47,7 +52,7 @@ static void product(const Matrix& matrix, long first, long last, QuantisedRows r
       unrolled<TILE_ROWS>([&](auto i) {
         if (height == i + 1)
           tile<i + 1>(matrix, n, rows.bytes + r * inputs, rows.ranges + r, next + part,
-                      out + r * stride, stride, add);
+                      is_short && r == 0, out + r * stride, stride, add);
       });
     }
   }
@@ -146,29 +151,59 @@ static float peak_of(const float* x, long count) {
   return max(peak);
 }
 
+using Four = float __attribute__((vector_size(16)));
+
+static Four sum_each(const Floats (&vectors)[4]) {
+  Four folded[4] = {};
+  unrolled<LANES>([&](auto i) {
+    folded[i % 4] += read<Four>(reinterpret_cast<const float*>(&vectors[i % 4]) + i / 4 * 4);
+  });
+  const auto halved = [](Four a, Four b) {
+    return Four{a[0], b[0], a[1], b[1]} + Four{a[2], b[2], a[3], b[3]};
+  };
+  return halved(halved(folded[0], folded[2]), halved(folded[1], folded[3]));
+}
+
+// The scores of four keys at a time, so that they share the query's loads and the sums of lanes.
+static void score(Heads heads, const float* query, Memory memory, float* scores, long stride) {
+  const auto token = [&](long j) {
+    return memory.tokens[j < memory.count ? j : memory.count - 1] + memory.offset;
+  };
+  const long key_pairs = heads.count * heads.d_k / 2;
+  for (long j = 0; j < memory.count; j += 4) {
+    const Pair* keys[4] = {token(j), token(j + 1), token(j + 2), token(j + 3)};
+    const Pair* next[4] = {token(j + 4), token(j + 5), token(j + 6), token(j + 7)};
+    for (long h = 0, i = 0; h < heads.count; ++h) {
+      Floats totals[4] = {};
+      for (const long end = i + heads.d_k / 2; i < end; i += UNIT / 2) {
+        unrolled<4>([&](auto k) {
+          __builtin_prefetch(next[k] + i, 0, 2);
+          if (heads.d_v >= heads.d_k) __builtin_prefetch(keys[k] + key_pairs + i, 0, 2);
+          unrolled<UNIT / LANES / 2>([&](auto v) {
+            const long at = i + v * LANES;
+            totals[k] += load(query + 2 * at) * low_half(keys[k] + at);
+            totals[k] += load(query + 2 * at + LANES) * high_half(keys[k] + at);
+          });
+        });
+      }
+      const Four sums = sum_each(totals);
+      std::memcpy(scores + h * stride + j, &sums, sizeof sums);
+    }
+  }
+}
+
 static void attend(Heads heads, const float* query, Memory memory, DistanceBias bias, long position,
                    float* scores, float* out) {
   const long count = memory.count, stride = round_up(count, LANES);
-  const long key_pairs = heads.count * heads.d_k / 2,
-             pairs = key_pairs + heads.count * heads.d_v / 2;
-  for (long h = 1; h <= heads.count; ++h) store(scores + h * stride - LANES, splat(-INFINITE));
-  for (long j = 0; j < count; ++j) {
-    if (j + 2 < count)
-      for (long i = 0; i < pairs; i += 16)
-        __builtin_prefetch(memory.tokens[j + 2] + memory.offset + i, 0, 2);
-    long distance = j - position;
-    distance = distance < -bias.reach ? -bias.reach : distance > bias.reach ? bias.reach : distance;
-    const Pair* key = memory.tokens[j] + memory.offset;
-    for (long h = 0, i = 0; h < heads.count; ++h) {
-      Floats low = {}, high = {};
-      for (; i < (h + 1) * heads.d_k; i += 2 * LANES) {
-        low += load(query + i) * low_half(key + i / 2);
-        high += load(query + i + LANES) * high_half(key + i / 2);
-      }
-      const float extra = bias.table ? bias.table[(distance + bias.reach) * heads.count + h] : 0;
-      scores[h * stride + j] = sum(low + high) + extra;
-    }
+  const long key_pairs = heads.count * heads.d_k / 2, reach = bias.reach;
+  score(heads, query, memory, scores, stride);
+  for (long j = 0; bias.table && j < count; ++j) {
+    const long far = j - position, distance = far < -reach ? -reach : far > reach ? reach : far;
+    const float* extra = bias.table + (distance + reach) * heads.count;
+    for (long h = 0; h < heads.count; ++h) scores[h * stride + j] += extra[h];
   }
+  for (long h = 0; h < heads.count; ++h)
+    for (long j = count; j < stride; ++j) scores[h * stride + j] = -INFINITE;
   for (long h = 0; h < heads.count; ++h) {
     float* weights = scores + h * stride;
     const float peak = peak_of(weights, stride);

@@ -47,10 +47,14 @@ void Output::search_slice(long slice, long thread, QuantisedRows rows,
     // If one token is asked for and any may be written, none below the peak is worth a look.
     const bool peak_wins = best == 1 && !choice && first > unwritable.back();
     float least = std::max(threshold(thread, row), peak_wins ? mass.peak : -INFINITY);
-    for (int token = first; token < last_token && mass.peak >= least; ++token) {
-      if (!(scores[token - first] >= least && permits(choice, token))) continue;
-      offer(thread, row, {token, scores[token - first]});
-      least = threshold(thread, row);
+    const float *next = scores, *end = scores + (last_token - first);
+    for (; mass.peak >= least; ++next) {
+      next = std::find_if(next, end, [=](float score) { return score >= least; });
+      if (next == end) break;
+      if (const int token = first + (next - scores); permits(choice, token)) {
+        offer(thread, row, {token, *next});
+        least = std::max(least, threshold(thread, row));
+      }
     }
   }
 }

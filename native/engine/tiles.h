@@ -70,17 +70,20 @@ template <int ROWS>
       asm volatile("vpbroadcastd %2, %1; vpmaddubsw %3, %1, %0; vpmaddubsw %4, %1, %1"
                    : "=&x"(a), "=&x"(b)
                    : "m"(four), "x"(w0), "x"(w1));
-      if constexpr (quad == 0) shorts[r][0] = a, shorts[r][1] = b;
-      else
+      Ints left = a, right = b;
+      if constexpr (quad > 0) {
+        left = shorts[r][0], right = shorts[r][1];
         asm volatile("vpaddw %2, %0, %0; vpaddw %3, %1, %1"
-                     : "+&x"(shorts[r][0]), "+x"(shorts[r][1])
+                     : "+&x"(left), "+x"(right)
                      : "x"(a), "x"(b));
+      }
+      shorts[r][0] = left, shorts[r][1] = right;
     });
   });
   unrolled<2 * ROWS>([&](auto i) {
-    asm volatile("vpmaddwd %2, %1, %1; vpaddd %1, %0, %0"
-                 : "+x"(total[i / 2][i % 2]), "+&x"(shorts[i / 2][i % 2])
-                 : "m"(ONES));
+    Ints sum = total[i / 2][i % 2], part = shorts[i / 2][i % 2];
+    asm volatile("vpmaddwd %2, %1, %1; vpaddd %1, %0, %0" : "+x"(sum), "+&x"(part) : "m"(ONES));
+    total[i / 2][i % 2] = sum;
   });
 }
 

@@ -1,4 +1,4 @@
-# Training's kernels: a module for each instruction set. `model/native.py` imports the best.
+# Training's kernels: a module for each instruction set. `compiled.py` picks the best.
 option(SIMULATE_AVX512 "Also build the 16-lane kernels from AVX2 instructions, for tests" OFF)
 
 function(add_kernels isa lanes)
@@ -7,7 +7,7 @@ function(add_kernels isa lanes)
   target_compile_definitions(${target} PRIVATE MODULE_NAME=${target} ISA=${isa} LANES=${lanes})
   target_compile_options(${target} PRIVATE -Wall -Wno-psabi -fno-math-errno -mavx2 -mfma ${ARGN})
   target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
-  install(TARGETS ${target} LIBRARY DESTINATION dragoman/model)
+  install(TARGETS ${target} LIBRARY DESTINATION dragoman)
 endfunction()
 
 add_kernels(avx2 8)

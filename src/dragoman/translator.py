@@ -26,11 +26,11 @@ from dragoman.search import (
     Search,
 )
 from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
-from dragoman.text.tokenizer import UNKNOWN
+from dragoman.text.tokenizer import UNKNOWN, Tokenizer
 
 MAX_BEAM = 256
 
-MARGIN = 2.5
+MARGIN = 1.5
 """A hypothesis this far below the best, in log-probability, is not worth pursuing."""
 
 _MIN_PIECE_TOKENS = 32
@@ -61,7 +61,7 @@ class Translator:
         self._source, self._target = bundle.tokenizers
         self._languages = bundle.languages
         self._longest_sentence = max(bundle.longest_source, _MIN_PIECE_TOKENS)
-        self._not_blank = _NotBlank(self._target.blanks(), started=False)
+        self._not_blank = _NotBlank(self._target, started=False)
 
     @classmethod
     def load(
@@ -233,18 +233,19 @@ class Translator:
 class _NotBlank(Constraint):
     """Owes one visible token. It may follow the space that starts a sentence, but no more."""
 
-    def __init__(self, blanks: frozenset[int], started: bool):
-        self.blanks = blanks
+    def __init__(self, tokenizer: Tokenizer, started: bool):
+        self.tokenizer = tokenizer
         self.started = started
 
     def choice(self) -> Choice:
-        return Choice(banned=tuple(self.blanks)) if self.started else FREE
+        return Choice(banned=self.tokenizer.blanks) if self.started else FREE
 
     def owed(self) -> int:
         return 1
 
     def advance(self, token: int) -> Constraint:
-        return _NotBlank(self.blanks, started=True) if token in self.blanks else UNCONSTRAINED
+        is_blank = self.tokenizer.is_blank(token)
+        return _NotBlank(self.tokenizer, started=True) if is_blank else UNCONSTRAINED
 
 
 def _best_combinations(

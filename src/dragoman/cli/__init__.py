@@ -1,43 +1,60 @@
-"""The command line. A command imports what it needs when it runs, so `--help` is instant."""
+"""The command line. A command's module has `configure` and `run`, and its docstring is its help.
 
+A small model loads and translates in less time than the usual command-line libraries take to
+import. So this is plain `argparse`, and a command imports what it needs when it runs.
+"""
+
+import argparse
+import difflib
 import io
 import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
-
-from dragoman.cli.evaluate import evaluate
-from dragoman.cli.export import export
-from dragoman.cli.importing import import_
-from dragoman.cli.info import info
-from dragoman.cli.score import score
-from dragoman.cli.train import train
-from dragoman.cli.translate import translate
+from dragoman.cli import evaluate, export, importing, info, score, train, translate
 from dragoman.errors import DragomanError, tell, warnings_as_lines
 
+COMMANDS = {
+    "train": train,
+    "import": importing,
+    "translate": translate,
+    "evaluate": evaluate,
+    "score": score,
+    "info": info,
+    "export": export,
+}
 
-def _version() -> str:
-    from importlib.metadata import version
 
-    return version("dragoman")
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _fail(f"{message}. See {self.prog} --help.", 2)
 
 
-app = App(
-    name="dragoman",
-    help="Train a Transformer on parallel text or import one, and translate with it.",
-    version=_version,
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-)
-app.command(train, sort_key=1)
-app.command(translate, sort_key=2)
-app.command(evaluate, sort_key=3)
-app.command(score, sort_key=4)
-app.command(info, sort_key=5)
-app.command(import_, name="import", sort_key=6)
-app.command(export, sort_key=7)
+def _run(words: list[str]) -> None:
+    if words and (command := COMMANDS.get(words[0])):
+        parser = _Parser(f"dragoman {words[0]}", description=command.__doc__, allow_abbrev=False)
+        command.configure(parser)
+        args, unknown = parser.parse_known_intermixed_args(words[1:])
+        if unknown:
+            flags = [word.strip("[]") for word in parser.format_usage().split() if "--" in word]
+            parser.error(f"unexpected {unknown[0]!r}{_suggestion(unknown[0], flags)}")
+        command.run(args)
+    elif words[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        print(version("dragoman"))
+    elif words[:1] in ([], ["--help"], ["-h"]):
+        print("usage: dragoman COMMAND [--help] ...\n")
+        print("Train a Transformer on parallel text or import one, and translate with it.\n")
+        for name, module in COMMANDS.items():
+            print(f"  {name:<10} {(module.__doc__ or '.').splitlines()[0]}")
+    else:
+        _Parser("dragoman").error(f"no command {words[0]!r}{_suggestion(words[0], list(COMMANDS))}")
+
+
+def _suggestion(word: str, known: list[str]) -> str:
+    return "".join(f", which may mean {one}" for one in difflib.get_close_matches(word, known, 1))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -47,10 +64,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with warnings_as_lines():
-            app(arguments, exit_on_error=False, print_error=False)
+            _run(sys.argv[1:] if arguments is None else list(arguments))
             sys.stdout.flush()
-    except CycloptsError as error:
-        _fail(f"{error} See dragoman {' '.join([*(error.command_chain or ()), '--help'])}.", 2)
     except DragomanError as error:
         _fail(str(error))
     except OSError as error:

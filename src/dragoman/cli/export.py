@@ -1,33 +1,28 @@
-from pathlib import Path
-from typing import Literal
+"""Write a model for CTranslate2 to run."""
 
-from dragoman.cli.options import Model
+from argparse import ArgumentParser, Namespace
+
+from dragoman.cli import options
 from dragoman.errors import tell
 
 
-def export(
-    model: Model,
-    /,
-    *,
-    out: Path,
-    format: Literal["ctranslate2"] = "ctranslate2",
-    int8: bool = False,
-) -> None:
-    """Write a model for another tool to run.
+def configure(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.new_folder(parser)
+    parser.add_argument("--format", choices=["ctranslate2"], help="The only one so far.")
+    about = "Store the weights in a quarter of the size."
+    parser.add_argument("--int8", action="store_true", help=about)
 
-    Args:
-        out: A new or empty folder.
-        format: The tool.
-        int8: Store the weights in a quarter of the size.
-    """
+
+def run(args: Namespace) -> None:
     from dragoman.bundle import Bundle
     from dragoman.convert.ctranslate2 import export_ctranslate2
     from dragoman.text.imported import ImportedTokenizer
 
-    bundle = Bundle.load(model)
-    export_ctranslate2(bundle, out, int8)
+    bundle = Bundle.load(args.model)
+    export_ctranslate2(bundle, args.out, args.int8)
     advice = "Give it the pieces that source.spm makes of each sentence"
     if isinstance(source := bundle.tokenizers.source, ImportedTokenizer):
         advice += f" with {source.prefix!r} before it" if source.prefix else ""
         advice += ", and then </s>"
-    tell(f"{out} is ready for CTranslate2. {advice}.")
+    tell(f"{args.out} is ready for CTranslate2. {advice}.")

@@ -1,29 +1,28 @@
-from pathlib import Path
+"""Make a model folder from a pretrained T5 or Marian (OPUS-MT) model."""
 
+from argparse import ArgumentParser, Namespace
+
+from dragoman.cli import options
 from dragoman.errors import tell
 
 
-def import_(
-    name: str,
-    /,
-    *,
-    out: Path,
-    to: str | None = None,
-    source: str | None = None,
-    prefix: str | None = None,
-) -> None:
-    """Make a model folder from a pretrained T5 or Marian (OPUS-MT) model.
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    about = "A Hugging Face name such as google-t5/t5-small, or a folder that holds such a model."
+    add("name", metavar="NAME", help=about)
+    options.new_folder(parser)
+    add("--to", metavar="LANGUAGE", help="The target language, if the model has several.")
+    about = "The source language, if the model doesn't name it. For T5, English by default."
+    add("--source", metavar="LANGUAGE", help=about)
+    add(
+        "--prefix", metavar="TEXT", help="To put before each sentence, in place of what --to picks."
+    )
 
-    Args:
-        name: A Hugging Face name such as google-t5/t5-small, or a folder that holds such a model.
-        out: A new or empty folder.
-        to: The target language, if the model has several.
-        source: The source language, if the model doesn't name it. For T5, English by default.
-        prefix: The text to put before each sentence, in place of the one that --to picks.
-    """
+
+def run(args: Namespace) -> None:
     from dragoman.convert.checkpoint import Direction
     from dragoman.convert.importing import import_model
 
-    bundle = import_model(name, out, Direction(source, to, prefix))
+    bundle = import_model(args.name, args.out, Direction(args.source, args.to, args.prefix))
     direction = f"{' → '.join(bundle.languages)}, " if bundle.languages else ""
-    tell(f"{out} holds {name}: {direction}{bundle.model.parameters():,} parameters.")
+    tell(f"{args.out} holds {args.name}: {direction}{bundle.model.parameters():,} parameters.")

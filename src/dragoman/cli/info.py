@@ -1,31 +1,38 @@
+"""Describe a model and check its files, or else describe this machine."""
+
 import json
+from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from dragoman.cli.options import Json, Model
+from dragoman.cli import options
 from dragoman.errors import counted
 
 
-def info(model: Model | None = None, /, *, as_json: Json = False) -> None:
-    """Describe a model and check its files, or else say how this machine trains and translates."""
+def configure(parser: ArgumentParser) -> None:
+    options.model(parser, optional=True)
+    options.json(parser)
+
+
+def run(args: Namespace) -> None:
+    from dragoman import compiled
     from dragoman.bundle import Bundle
-    from dragoman.engines import native
 
     engine = "PyTorch: the native engine was not built"
-    if native.available():
-        engine = f"native int8 on a CPU, with {native.chosen_kernels()} kernels"
-    if model is None:
+    if compiled.engine:
+        engine = f"native int8 on a CPU, with {compiled.chosen_for_engine()} kernels"
+    if args.model is None:
         from dragoman.model import hardware
 
         device = hardware.choose_device("auto", None)
         machine = hardware.describe(device, hardware.product_dtype(device, "auto"))
         lines = f"Machine    {machine}\nEngine     {engine}"
-        print(json.dumps({"machine": machine, "engine": engine}) if as_json else lines)
+        print(json.dumps({"machine": machine, "engine": engine}) if args.as_json else lines)
         return
-    bundle = Bundle.load(model)
-    prefix = bundle.tokenizers.source.prefix
-    if as_json:
+    bundle = Bundle.load(args.model)
+    prefix, kernels = bundle.tokenizers.source.prefix, compiled.chosen_for_training()
+    if args.as_json:
         facts = {
             "languages": bundle.languages,
             "parameters": bundle.model.parameters(),
@@ -34,6 +41,7 @@ def info(model: Model | None = None, /, *, as_json: Json = False) -> None:
             "model": asdict(bundle.model),
             "training": bundle.notes,
             "engine": engine,
+            "training_kernels": kernels,
         }
         print(json.dumps(facts))
         return
@@ -44,6 +52,8 @@ def info(model: Model | None = None, /, *, as_json: Json = False) -> None:
     print(f"Trained    {_history(bundle.notes)}")
     print(f"Sentences  of up to {bundle.longest_source:,} tokens are translated whole")
     print(f"Engine     {engine}")
+    kernels = "PyTorch's" if kernels == "torch" else f"native {kernels}"
+    print(f"Training   on a CPU would use {kernels} kernels")
 
 
 def _history(notes: Mapping[str, Any]) -> str:

@@ -1,29 +1,30 @@
+"""Print the log-probability of each pair's target, given its source.
+
+No pair is skipped, so line N of the output belongs to pair N. The scores are PyTorch's, in float32,
+unless --engine is native.
+"""
+
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+
 import dragoman
-from dragoman.cli.options import CorpusName, Device, Encoding, Engine, Langs, Model, Threads
+from dragoman.cli import options
 
 
-def score(
-    model: Model,
-    /,
-    *corpus: CorpusName,
-    langs: Langs = None,
-    encoding: Encoding = "utf-8",
-    engine: Engine = "auto",
-    device: Device = "auto",
-    threads: Threads = None,
-) -> None:
-    """Print the log-probability of each pair's target, given its source.
+def configure(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.corpus(parser)
+    options.engine(parser)
 
-    No pair is skipped, so line N of the output belongs to pair N. The scores are PyTorch's, in
-    float32, unless --engine is native.
-    """
-    from itertools import islice
 
+def run(args: Namespace) -> None:
     from dragoman.data.corpus import open_corpus
 
-    engine = "torch" if engine == "auto" else engine
-    translator = dragoman.Translator.load(model, device=device, threads=threads, engine=engine)
-    text = open_corpus(corpus, "test", langs, encoding, translator.languages)
+    engine = "torch" if args.engine == "auto" else args.engine
+    translator = dragoman.Translator.load(
+        args.model, device=args.device, threads=args.threads, engine=engine
+    )
+    text = open_corpus(args.corpus, "test", args.langs, args.encoding, translator.languages)
     if not any(path.is_fifo() for path in text.files):
         text.check()  # so that no score is printed for files that turn out to be misaligned
     rows = iter(text.rows)

@@ -1,47 +1,43 @@
+"""Translate a file, a pipe or what you type: one line out for each line in."""
+
 import io
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated, cast
-
-from cyclopts import Parameter
+from typing import cast
 
 import dragoman
-from dragoman.cli.options import Alpha, Beam, Device, Encoding, Engine, Model, Raw, Threads
+from dragoman.cli import options
 from dragoman.errors import DragomanError, warn
 from dragoman.files import atomically
 from dragoman.text.languages import file_language, same_language
 from dragoman.text.lines import read_blocks, read_file_blocks
 
 
-def translate(
-    model: Model,
-    file: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
-    /,
-    *,
-    out: Path | None = None,
-    beam: Beam = 4,
-    alpha: Alpha = 0.6,
-    nbest: int | None = None,
-    raw: Raw = False,
-    encoding: Encoding = "utf-8",
-    engine: Engine = "auto",
-    device: Device = "auto",
-    threads: Threads = None,
-) -> None:
-    """Translate a file, a pipe or what you type: one line out for each line in.
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    options.model(parser)
+    add("file", metavar="FILE", type=Path, nargs="?", help="The text. By default, standard input.")
+    about = "Write here, not to standard output. The file appears only when it is whole."
+    add("--out", metavar="FILE", type=Path, help=about)
+    about = "Print this many translations a line, each as line number, score and text, with tabs."
+    add("--nbest", metavar="N", type=int, help=about)
+    options.search(parser)
+    options.encoding(parser)
+    options.engine(parser)
 
-    Args:
-        file: The text. By default, standard input.
-        out: Write here, not to standard output. The file appears only when it is whole.
-        nbest: Print this many translations a line, each as line number, score and text, with tabs.
-    """
-    file = None if file == Path("-") else file
+
+def run(args: Namespace) -> None:
+    file = None if args.file == Path("-") else args.file
+    out, nbest, encoding = args.out, args.nbest, args.encoding
     if out and _is_the_input(out, file):
         raise DragomanError(f"--out {out} is the input file. Name another, so that it is kept.")
-    translator = dragoman.Translator.load(model, device=device, threads=threads, engine=engine)
+    translator = dragoman.Translator.load(
+        args.model, device=args.device, threads=args.threads, engine=args.engine
+    )
     languages = translator.languages
     tag = file_language(file) if file else None
     if tag and languages and not same_language(tag, languages[0]):
@@ -61,7 +57,9 @@ def translate(
         done = 0
         for lines in blocks:
             count = 1 if nbest is None else nbest
-            for best in translator.nbest(lines, count, beam=beam, alpha=alpha, raw=raw):
+            for best in translator.nbest(
+                lines, count, beam=args.beam, alpha=args.alpha, raw=args.raw
+            ):
                 done += 1
                 for one in best:
                     print(

@@ -1,49 +1,29 @@
 """The native engine: int8 C++ (`native/engine/`) behind `search.Stepper`. It needs no torch."""
 
 import math
-import os
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
+from dragoman import compiled
 from dragoman.bundle import Bundle
 from dragoman.config import ModelConfig
 from dragoman.engines.packed import open_packed
-from dragoman.errors import DragomanError
 from dragoman.search import FREE, Batching, Choice, Search
 from dragoman.text.tokenizer import END, START
 
 Ids = Sequence[int]
 
-_MODULE = "dragoman.engines._engine"
-_engine: Any = import_module(_MODULE) if find_spec(_MODULE) else None
-
-BATCHING = Batching(rows=96, tokens=4096, refill=1.0)
-_MAX_LANES, _LEAST_LANE_ROWS = 4, 12
+BATCHING = Batching(rows=48, tokens=2560, refill=1.0)
+_MAX_LANES, _LEAST_LANE_ROWS = 8, 12
+_MAX_STEP_THREADS = 8  # a step's tasks are too short to share among more
 _ENCODING_TOKENS = 192  # at a time: they stay in the CPU's cache, and Ctrl-C is heard in between
-
-
-def available() -> list[str]:
-    """The kernels that this CPU can run, best first. None, if the engine was not built."""
-    return _engine.available() if _engine else []
-
-
-def chosen_kernels() -> str:
-    choices = available()
-    name = os.environ.get("DRAGOMAN_ENGINE_KERNELS", "").lower() or choices[0]
-    if name not in choices:
-        raise DragomanError(
-            f"DRAGOMAN_ENGINE_KERNELS is {name!r}. Here it can be {' or '.join(choices)}."
-        )
-    return name
 
 
 def obstacle(model: ModelConfig) -> str | None:
     """Why the engine cannot run this model, if it cannot."""
-    if not _engine:
+    if not compiled.engine:
         return (
             "the native engine was not built. Install a C++20 compiler (GCC or Clang, on Linux "
             "or macOS) and then dragoman again, or add --engine torch."
@@ -59,21 +39,25 @@ class NativeEngine:
     name = "native"
 
     def __init__(self, folder: Path, outline: Bundle, threads: int):
-        self.kernels, self.threads = chosen_kernels(), threads
+        self.kernels, self.threads = compiled.chosen_for_engine(), threads
         self.unwritable = outline.tokenizers.target.unwritable
-        self.model = open_packed(folder, outline, _engine.Model)
+        self.model = open_packed(folder, outline, compiled.engine.Model)
 
     def stepper(self, threads: int) -> "NativeStepper":
-        return NativeStepper(_engine.Stepper(self.model, self.kernels, threads, self.unwritable))
+        threads = min(threads, _MAX_STEP_THREADS)
+        return NativeStepper(
+            compiled.engine.Stepper(self.model, self.kernels, threads, self.unwritable)
+        )
 
     def run(self, search: Search) -> None:
         """Many sentences go in lanes: a stepper each, so that one computes while Python searches.
 
         All threads work on each step of a few sentences, which then read the weights only once.
         """
-        most = min(_MAX_LANES, self.threads, search.rows // _LEAST_LANE_ROWS)
-        lanes = max(1, most)
-        batching = BATCHING._replace(rows=min(BATCHING.rows, search.rows // lanes + search.beam))
+        lanes = max(1, min(_MAX_LANES, self.threads, search.rows // (2 * _LEAST_LANE_ROWS)))
+        # Some sentences are kept back, or the lane that got the longest would end long after.
+        share = search.rows // (2 * lanes) if lanes > 1 else search.rows
+        batching = BATCHING._replace(rows=min(BATCHING.rows, share))
         failures: list[Exception] = []
 
         def drive(lane: int) -> None:
@@ -99,7 +83,7 @@ class NativeEngine:
         stepper, scores = self.stepper(self.threads), [0.0] * len(sources)
         waiting = sorted(range(len(sources)), key=lambda pair: len(targets[pair]))
         while waiting:
-            live = [waiting.pop() for _ in range(min(len(waiting), BATCHING.rows // 2))]
+            live = [waiting.pop() for _ in range(min(len(waiting), BATCHING.rows))]
             stepper.admit([sources[pair] for pair in live])
             tokens, position = [START] * len(live), 0
             while live:

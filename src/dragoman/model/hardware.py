@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 
+from dragoman.compiled import training_kernels
 from dragoman.errors import DragomanError, counted
 from dragoman.machine import check_threads
 from dragoman.model import native
@@ -78,7 +79,7 @@ def describe(device: torch.device, dtype: torch.dtype) -> str:
     if native.kernels and dtype in (torch.int16, torch.float32):
         kernels = f"native {native.kernels.__name__.rpartition('_')[2].upper()} kernels"
     else:
-        reason = "" if native.available() else " (no native ones are installed for this CPU)"
+        reason = "" if training_kernels() else " (no native ones are installed for this CPU)"
         kernels = f"PyTorch's kernels{reason}"
     return f"{name}, {counted(torch.get_num_threads(), 'thread')}, {kernels}, {products}"
 

@@ -1,10 +1,8 @@
 """The C++ kernels of `native/kernels/`, as functions of tensors with gradients."""
 
-import os
 from collections.abc import Sequence
 from contextvars import ContextVar
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -12,37 +10,17 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from dragoman.errors import DragomanError
+from dragoman.compiled import chosen_for_training
 
 MIN_ROWS = 16
 """A product of fewer rows doesn't repay copying the weights into panels."""
 
-_FEATURES = {
-    "avx512": ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_vnni"),
-    "avx2": ("avx2", "fma3"),
-    "simulated": ("avx2", "fma3"),  # AVX-512's code on AVX2's instructions, built only for tests
-}
+
+def load(name: str) -> ModuleType | None:
+    return None if name == "torch" else import_module(f"dragoman._kernels_{name}")
 
 
-def available() -> list[str]:
-    """The kernels that were built and that this CPU can run, best first."""
-    cpu = torch.cpu.get_capabilities()
-    return [
-        name
-        for name, features in _FEATURES.items()
-        if all(map(cpu.get, features)) and find_spec(f"dragoman.model._kernels_{name}")
-    ]
-
-
-def load(name: str | None) -> ModuleType | None:
-    """The named kernels, or the best. "torch" means none."""
-    choices = [*available(), "torch"]
-    if (name := (name or choices[0]).lower()) not in choices:
-        raise DragomanError(f"DRAGOMAN_KERNELS is {name!r}. Here it can be {' or '.join(choices)}.")
-    return None if name == "torch" else import_module(f"dragoman.model._kernels_{name}")
-
-
-kernels: Any = load(os.environ.get("DRAGOMAN_KERNELS"))
+kernels: Any = load(chosen_for_training())
 
 int16 = ContextVar("int16", default=False)
 """Whether products are of 16-bit integers. `hardware.autocast` sets it."""

@@ -63,14 +63,16 @@ class Tokenizer:
         pieces: list[str] = self._processor.id_to_piece(list(range(len(self))))
         return pieces
 
-    def blanks(self) -> frozenset[int]:
-        """The tokens that show nothing: spaces, controls, and those that stand for no text."""
-        suspects = (
-            token
-            for token, piece in enumerate(self.pieces)
-            if not piece[-1:].isalnum() and token != UNKNOWN
-        )
-        return frozenset(token for token in suspects if _BLANK.fullmatch(self.decode([token])))
+    def is_blank(self, token: int) -> bool:
+        """Whether it shows nothing, being a space or a control, or standing for no text."""
+        piece = self.pieces[token]
+        if token == UNKNOWN or piece.lstrip("▁")[:1].isalnum():
+            return False
+        return bool(_BLANK.fullmatch(self.decode([token])))
+
+    @cached_property
+    def blanks(self) -> list[int]:
+        return list(filter(self.is_blank, range(len(self))))
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Tokenizer":
