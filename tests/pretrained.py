@@ -86,6 +86,8 @@ def save_marian(folder, *, separate=False, tags=(), **settings):
     shape |= {"activation_function": "swish", "scale_embedding": True, "eos_token_id": 0}
     shape |= {"pad_token_id": min(pad, ids[0]["<pad>"]), "decoder_start_token_id": pad}
     shape |= {"share_encoder_decoder_embeddings": not separate, "decoder_vocab_size": pad + 1}
+    # Real models have these too, left from older versions of transformers.
+    shape |= {"extra_pos_embeddings": pad + 1, "add_bias_logits": False, "normalize_before": False}
     config = transformers.MarianConfig(**shape | settings)
     network = _randomised(transformers.MarianMTModel(config), 0.2)
     with torch.no_grad():

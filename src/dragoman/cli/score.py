@@ -6,6 +6,7 @@ unless --engine is native.
 
 from argparse import ArgumentParser, Namespace
 from itertools import islice
+from typing import Any
 
 import dragoman
 from dragoman.cli import options
@@ -20,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from dragoman.data.corpus import open_corpus
 
-    engine = "torch" if args.engine == "auto" else args.engine
+    engine: Any = "torch" if args.engine == "auto" else args.engine
     translator = dragoman.Translator.load(
         args.model, device=args.device, threads=args.threads, engine=engine
     )

@@ -73,7 +73,6 @@ def _config(settings: Settings) -> ModelConfig:
         add_final_layer_norm=False,
         do_blenderbot_90_layernorm=False,
         static_position_embeddings=True,
-        extra_pos_embeddings=0,
     )
     config = settings.model(
         vocab_size=get("vocab_size", 58_101),
