@@ -79,7 +79,8 @@ def engine(**changes):
     model = random_model(**changes).double()
     with torch.no_grad():
         model.embedding *= 0.3
-        model.decoder[-1].residuals[-1].norm.bias += 8 * model.embedding[END]
+        if model.config.norm_kind == "layer":
+            model.decoder[-1].residuals[-1].norm.bias += 8 * model.embedding[END]
     return TorchEngine(model)
 
 

@@ -11,7 +11,7 @@ from dragoman import DragomanError
 from dragoman.text import lines
 from dragoman.text.languages import file_language, same_language
 from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
-from dragoman.text.tokenizer import END, ID, START, UNKNOWN, Tokenizer
+from dragoman.text.tokenizer import END, START, UNKNOWN, Tokenizer
 
 HARD = [
     "<s> a </s> <unk> <pad> <0x41>",
@@ -40,7 +40,7 @@ def test_encoding_then_decoding_returns_any_text(tokenizer, text):
     st.lists(st.lists(st.sampled_from([*HARD, " "]) | st.text(min_size=1), min_size=1).map("".join))
 )
 def test_encoding_word_by_word_gives_the_same_ids(tokenizer, texts):
-    encoded = [np.frombuffer(ids, ID).tolist() for ids in tokenizer.encode_all(texts)]
+    encoded = [np.frombuffer(ids, "<u4").tolist() for ids in tokenizer.encode_all(texts)]
     assert encoded == [tokenizer.encode(text) for text in texts]
 
 

@@ -32,7 +32,8 @@ def validations(folder):
 
 
 def test_a_finished_run_leaves_its_model_and_records_and_no_bulk(model):
-    assert {str(path) for path in contents(model)} == {
+    cache = {"model.int8"}  # there if another test has translated with the model
+    assert {str(path) for path in contents(model)} - cache == {
         *("config.json", "model.safetensors", "tokenizer.model"),
         *("metrics.jsonl", "learning-curve.png", "training.toml", "training-state/run.json"),
     }
