@@ -27,6 +27,10 @@ VARIANTS = {
     "T5 1.1": _T5 | {"activation": "gelu_tanh", "gated": True, "tied_output": False},
     "Marian": {"activation": "swish", "output_bias": True},
     "separate": {"activation": "gelu", "gated": True, "source_vocab_size": 50, "norm_kind": "rms"},
+    "learned": {"positions": "learned", "learned_positions": 64},
+    "no positions, no scaling": {"positions": "none", "scale_scores": False, "d_k": 4},
+    "RoPE": {"positions": "rope"},
+    "ALiBi": {"positions": "alibi"},
 }
 
 

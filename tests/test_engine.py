@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from dragoman import compiled
-from dragoman.config import ACTIVATION_CODES
+from dragoman.config import ACTIVATION_CODES, MAX_POSITIONS
 from dragoman.engines.native import NativeStepper
 from dragoman.engines.packing import pack, quantise
 from dragoman.engines.pytorch import TorchEngine, get_weights
-from dragoman.model.tables import MAX_POSITIONS
 from dragoman.model.variants import ACTIVATIONS
 from dragoman.search import FREE, Batching, Choice, Request, Search
 from dragoman.text.tokenizer import END, START, UNKNOWN

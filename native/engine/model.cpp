@@ -80,6 +80,7 @@ Model::Model(std::span<const std::byte> bytes) {
   longest = file.number("number of positions", 1, WIDEST);
   const bool has_positions = file.number("kind of positions", 0, 1);
   const long reach = file.number("reach", 0, WIDEST);
+  const bool has_rotations = file.number("kind of rotations", 0, 1);
   const float epsilon = *file.array<float>(1);
 
   const auto norm = [&] {
@@ -92,6 +93,7 @@ Model::Model(std::span<const std::byte> bytes) {
     return Embedding{count, file.array<int8_t>(count * width), file.array<float>(count)};
   };
   positions = has_positions ? file.array<float>(longest * width) : nullptr;
+  rotations = has_rotations ? file.array<float>(longest * heads.d_k) : nullptr;
   decoder.embedding = embedding(tokens);
   encoder.embedding = source_tokens ? embedding(source_tokens) : decoder.embedding;
   const long keys = heads.keys(), values = heads.values();

@@ -42,6 +42,7 @@ struct Model {
   Activation activation;
   long longest;            // the number of positions
   const float* positions;  // [longest][width], or null for none
+  const float* rotations;  // RoPE's: [longest][d_k / 2][sine, cosine], or null for none
   Stack encoder, decoder;
   Matrix output;
 };

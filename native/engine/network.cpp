@@ -76,6 +76,7 @@ void Network::self_attention(const Block& block, DistanceBias bias, long offset,
   normalise(block.norm, is_first);
   multiply(block.first, hidden, false);
   each_row(FEW_ROWS, [&](long row, long) {
+    if (model.rotations) rotate(batch[row].position, hidden + row * stride);
     remember(row, hidden + row * stride + model.heads.keys(), offset);
   });
   each_row(2, [&](long row, long thread) {
@@ -121,6 +122,17 @@ void Network::multiply(const Matrix& matrix, float* out, bool add) {
     const long first = units * task / tasks * UNIT, last = units * (task + 1) / tasks * UNIT;
     kernels.product(matrix, first, last, {bytes, ranges, rows}, out + first, matrix.outputs, add);
   });
+}
+
+void Network::rotate(long position, float* head) {
+  const long d_k = model.heads.d_k;
+  const float* turn = model.rotations + position * d_k;
+  for (const float* end = head + 2 * model.heads.keys(); head < end; head += d_k)
+    for (long i = 0; i < d_k; i += 2) {
+      const float a = head[i], b = head[i + 1], sine = turn[i], cosine = turn[i + 1];
+      head[i] = a * cosine - b * sine;
+      head[i + 1] = a * sine + b * cosine;
+    }
 }
 
 void Network::remember(long row, const float* keys_and_values, long offset) {

@@ -42,6 +42,7 @@ class Network {
   void feed_forward(const Block&);
   void attend(long row, long thread, long stride, Places, long offset, DistanceBias);
   void multiply(const Matrix&, float* out, bool add);
+  void rotate(long position, float* queries_and_keys);
   void remember(long row, const float* keys_and_values, long offset);
   void quantise(long row, const float* values, long width);
   template <class F>

@@ -9,13 +9,29 @@ from typing import TYPE_CHECKING
 from dragoman.errors import DragomanError, DragomanWarning
 
 if TYPE_CHECKING:
+    from dragoman.attention.weights import Attention
     from dragoman.training.run import train
-    from dragoman.translator import Translation, Translator
+    from dragoman.translation import Sentence, Translation
+    from dragoman.translator import Translator
 
-__all__ = ["DragomanError", "DragomanWarning", "Translation", "Translator", "train"]
+__all__ = [
+    "Attention",
+    "DragomanError",
+    "DragomanWarning",
+    "Sentence",
+    "Translation",
+    "Translator",
+    "train",
+]
 
 # Imported on first use, so that the command line starts at once.
-_MODULES = {"train": "training.run", "Translation": "translator", "Translator": "translator"}
+_MODULES = {
+    "train": "training.run",
+    "Attention": "attention.weights",
+    "Sentence": "translation",
+    "Translation": "translation",
+    "Translator": "translator",
+}
 
 
 def __getattr__(name: str) -> object:

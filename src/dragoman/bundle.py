@@ -81,8 +81,8 @@ class Bundle:
         if config["format_version"] == 1:
             digests = {TOKENIZER: digests}
         tokenizers = _read_tokenizers(folder, digests)
-        sizes = (model.source_vocab_size or model.vocab_size, model.vocab_size)
-        if tuple(map(len, tokenizers)) != sizes:
+        sources, targets = map(len, tokenizers)  # a parser's source has no tokens for moves
+        if targets != model.vocab_size or sources > (model.source_vocab_size or targets):
             raise _misfit(folder, TOKENIZER)
         return cls(model, tokenizers, languages, longest, {}, {})
 

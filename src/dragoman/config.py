@@ -12,10 +12,15 @@ from dragoman.errors import DragomanError, counted
 MAX_TOKENS = 1024
 """The longest sentence, in tokens, that is ever given to a model in one piece."""
 
+MAX_POSITIONS = 2 * MAX_TOKENS + 1
+"""A translation may be twice as long as its source."""
+
 ACTIVATION_CODES = {"relu": 0, "gelu_tanh": 1, "swish": 2, "gelu": 3}
 """As CTranslate2 numbers them, and so the native engine too."""
 
 Preset = Literal["auto", "tiny", "small", "base", "big"]
+Positions = Literal["sinusoidal", "learned", "none", "relative", "rope", "alibi"]
+TreeForm = Literal["brackets", "words", "lookahead", "in-order"]
 
 
 def _within(default: float, low: float, high: float) -> Any:
@@ -44,12 +49,14 @@ class ModelConfig:
     attention_dropout: float = _within(0.1, 0, 0.9)
     ff_dropout: float = _within(0.1, 0, 0.9)
 
-    # What T5 and Marian do differently.
+    # What ablations, T5 and Marian do differently.
+    scale_scores: bool = True  # by 1/√d_k
     norm_kind: Literal["layer", "rms"] = "layer"
     norm_epsilon: float = _within(1e-5, 1e-12, 1)
     activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
     gated: bool = False
-    positions: Literal["sinusoidal", "relative"] = "sinusoidal"
+    positions: Positions = "sinusoidal"
+    learned_positions: int = _within(512, 8, MAX_POSITIONS)
     relative_buckets: int = _within(32, 4, 1024)
     relative_distance: int = _within(128, 3, 4096)
     source_vocab_size: int = _within(0, 0, 500_000)  # 0: the source shares the target's embedding
@@ -59,6 +66,18 @@ class ModelConfig:
     def __post_init__(self) -> None:
         if self.relative_distance <= self.relative_buckets // 2:
             raise DragomanError("relative_distance must be more than half of relative_buckets.")
+        if self.positions == "rope" and self.d_k % 2:
+            raise DragomanError(f"rope turns pairs of numbers, so d_k cannot be {self.d_k}.")
+
+    @property
+    def longest_output(self) -> int:
+        """In tokens. One position is the start token's."""
+        return (self.learned_positions if self.positions == "learned" else MAX_POSITIONS) - 1
+
+    @property
+    def longest(self) -> int:
+        """The most tokens in a text that the model reads."""
+        return min(MAX_TOKENS, self.longest_output)
 
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
         """Each weight's name and shape, so that a model can be checked and sized unbuilt."""
@@ -88,6 +107,7 @@ class ModelConfig:
             (self.source_vocab_size > 0, "source_embedding", (self.source_vocab_size, d)),
             (not self.tied_output, "projection", (self.vocab_size, d)),
             (self.output_bias, "output_bias", (self.vocab_size,)),
+            (self.positions == "learned", "position_embedding", (self.learned_positions, d)),
             (is_relative, "encoder_bias.weight", table),
             (is_relative, "decoder_bias.weight", table),
         ]
@@ -129,6 +149,7 @@ class TrainingConfig:
     patience: int = _within(10, 1, 1000)
     precision: Literal["auto", "float32", "int16", "bfloat16", "float16"] = "auto"
     compile: bool = False
+    tree_form: TreeForm = "in-order"
 
     def __post_init__(self) -> None:
         if 0 < self.max_ratio <= 1:

@@ -2,12 +2,16 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
 class DragomanError(Exception):
     """A problem that the user can mend. The message is one line: what, where, and what to do."""
+
+
+class Diverged(DragomanError):
+    """Training's loss stopped being a number."""
 
 
 class DragomanWarning(UserWarning):
@@ -16,6 +20,15 @@ class DragomanWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, DragomanWarning, stacklevel=2)
+
+
+def warn_of(texts: Sequence[str], what: str) -> None:
+    """One warning for all the texts, which quotes the first."""
+    if texts:
+        first = texts[0].strip()
+        opening = first if len(first) <= 40 else f"{first[:40]}…"
+        others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
+        warn(f"{opening!r}{others}: {what}.")
 
 
 def tell(message: str) -> None:

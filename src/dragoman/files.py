@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from dragoman.errors import DragomanError
 StrPath = str | os.PathLike[str]
 
 PARTIAL = ".partial"
+PICTURES = (".png", ".svg", ".pdf")
 
 
 @contextmanager
@@ -39,6 +40,12 @@ def atomically(path: Path) -> Iterator[Path]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def check_suffix(path: Path, known: Sequence[str]) -> str:
+    if (suffix := path.suffix.lower()) not in known:
+        raise DragomanError(f"cannot tell what to write to {path}. End it in {' or '.join(known)}.")
+    return suffix
 
 
 def write_text(path: Path, text: str) -> None:

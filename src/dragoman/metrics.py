@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.significance import PairedTest
 
 from dragoman.text.languages import HAN, KANA, THAI_TO_KHMER, language_code
+
+RESAMPLES = 1000
 
 Scored = tuple[float, str]
 """A score, and the signature that says how it was computed."""
@@ -17,8 +21,25 @@ def bleu(hypotheses: Sequence[str], references: Sequence[str]) -> Scored:
     return _scored(BLEU(tokenize=_tokeniser(references), force=True), hypotheses, references)
 
 
+def bleu_of(pairs: Sequence[int], hypotheses: Sequence[str], references: Sequence[str]) -> float:
+    """`bleu` of only the pairs with these numbers."""
+    return bleu([hypotheses[n] for n in pairs], [references[n] for n in pairs])[0]
+
+
 def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> Scored:
     return _scored(CHRF(), hypotheses, references)
+
+
+def paired_bootstrap(
+    baseline: Sequence[str], other: Sequence[str], references: Sequence[str]
+) -> float:
+    """The p-value of the difference in BLEU between two systems (Koehn 2004)."""
+    if baseline == other:
+        return 1.0  # sacreBLEU counts only larger differences, so it would call none significant
+    metrics = {"BLEU": BLEU(tokenize=_tokeniser(references), force=True, references=[references])}
+    test = PairedTest([("a", baseline), ("b", other)], metrics, None, "bs", RESAMPLES)
+    results: Any = test()[1]
+    return float(results["BLEU"][1].p_value)
 
 
 def paper_bleu(hypotheses: Sequence[str], references: Sequence[str], language: str) -> float:

@@ -1,20 +1,19 @@
 """Text in, text out."""
 
-import heapq
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, compress
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.bundle import Bundle
-from dragoman.config import MAX_TOKENS, is_number
+from dragoman.config import is_number
 from dragoman.engines import Engine, EngineName, open_engine
-from dragoman.errors import DragomanError, counted, warn
+from dragoman.errors import DragomanError, counted, warn, warn_of
 from dragoman.files import StrPath
+from dragoman.parsing.search import Parser
 from dragoman.search import (
     ALPHA,
     EXTRA_LENGTH,
@@ -22,31 +21,30 @@ from dragoman.search import (
     UNCONSTRAINED,
     Choice,
     Constraint,
+    Hypothesis,
     Request,
     Search,
 )
-from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
+from dragoman.text.sentences import cut_to_fit, split_sentences
 from dragoman.text.tokenizer import UNKNOWN, Tokenizer
+from dragoman.text.tree_tokenizer import TreeTokenizer
+from dragoman.text.trees import joined, read_tree
+from dragoman.translation import Alignment, Sentence, Translation, best_combinations
+
+if TYPE_CHECKING:  # these import PyTorch or NumPy
+    from dragoman.attention.observer import Observer
+    from dragoman.attention.weights import Attention
+    from dragoman.engines.pytorch import TorchEngine
 
 MAX_BEAM = 256
+MAX_ATTENTION_TOKENS = 256
 
 MARGIN = 1.5
 """A hypothesis this far below the best, in log-probability, is not worth pursuing."""
 
-_MIN_PIECE_TOKENS = 32
+_MIN_PIECE = 32  # tokens
 _LINE_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Translation:
-    """One of the best translations of a text. For several sentences, both numbers are sums."""
-
-    text: str
-    score: float
-    """What the search ranks by: `log_prob` over the length penalty."""
-    log_prob: float
-    """The natural logarithm of the translation's probability."""
 
 
 class Translator:
@@ -56,11 +54,15 @@ class Translator:
     ['Ein Hund rennt.']
     """
 
-    def __init__(self, bundle: Bundle, engine: Engine, scorer: Callable[[], Engine]):
-        self._engine, self._scorer = engine, scorer
+    def __init__(
+        self, bundle: Bundle, engine: Engine, exact: "Callable[[], TorchEngine]", is_chosen: bool
+    ):
+        self._engine, self._exact = engine, exact
+        self._scorer = (lambda: engine) if is_chosen else exact
+        self._model, self._tokenizers = bundle.model, bundle.tokenizers
         self._source, self._target = bundle.tokenizers
         self._languages = bundle.languages
-        self._longest_sentence = max(bundle.longest_source, _MIN_PIECE_TOKENS)
+        self._longest_sentence = min(max(bundle.longest_source, _MIN_PIECE), bundle.model.longest)
         self._not_blank = _NotBlank(self._target, started=False)
 
     @classmethod
@@ -86,10 +88,9 @@ class Translator:
         """
         outline = Bundle.outline(Path(folder))
         chosen = open_engine(engine, Path(folder), outline, device, threads)
-        if engine == "auto" and chosen.name == "native":
-            exact = partial(open_engine, "torch", Path(folder).absolute(), outline, "cpu", threads)
-            return cls(outline, chosen, cache(exact))
-        return cls(outline, chosen, lambda: chosen)
+        exact: Any = partial(open_engine, "torch", Path(folder).absolute(), outline, "cpu", threads)
+        exact = cache(exact) if chosen.name == "native" else lambda: chosen
+        return cls(outline, chosen, exact, is_chosen=engine != "auto")
 
     @property
     def engine(self) -> str:
@@ -139,26 +140,86 @@ class Translator:
         beam: int = 4,
         alpha: float = ALPHA,
         raw: bool = False,
+        align: bool = False,
     ) -> list[list[Translation]]:
-        """Up to `n` translations of each text, best first. The beam widens to `n` if need be."""
-        for name, value in (("beam", beam), ("nbest", n)):
-            if not (is_number(value, whole=True) and 1 <= value <= MAX_BEAM):
-                raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
-        if not (is_number(alpha, whole=False) and 0 <= alpha <= 10):
-            raise DragomanError(f"alpha is {alpha!r}, but must be from 0 to 10.")
+        """Up to `n` translations of each text, best first. The beam widens to `n` if need be.
+
+        With `align`, each has its word alignment, for which PyTorch runs the model again.
+        """
+        if isinstance(self._target, TreeTokenizer):
+            raise DragomanError("this model is a parser, and cannot translate. Use `parse`.")
+        _check_search(beam, alpha, n)
         parted = self._split(_checked(texts), raw)
         sentences = [[part.strip() for part in parts if part.strip()] for parts in parted]
         found = self._search(list(dict.fromkeys(chain(*sentences))), max(beam, n), n, alpha, raw)
+        every = [(sentence, one) for sentence, best in found.items() for one in best]
+        alignments: Iterable[Alignment | None] = [None] * len(every)
+        if align and every:
+            pairs = [(sentence, text, one.tokens) for sentence, (text, one) in every]
+            alignments = self._observer().align(pairs)
+        choices: dict[str, list[Translation]] = {sentence: [] for sentence in found}
+        for (sentence, (text, one)), alignment in zip(every, alignments, strict=True):
+            own = Sentence(sentence, text, math.exp(one.log_prob / (len(one.tokens) + 1)))
+            choices[sentence].append(Translation(text, one.score, one.log_prob, (own,), alignment))
         return [
-            _best_combinations(parts, [found[sentence] for sentence in own], n)
+            best_combinations(parts, [choices[sentence] for sentence in own], n, align)
             for parts, own in zip(parted, sentences, strict=True)
         ]
+
+    def attention(self, sentence: str, target: str | None = None) -> "Attention":
+        """What the model attends to as it writes its own translation, or else `target`.
+
+        The text is taken whole, as one sentence. Each side may have up to 256 tokens.
+        """
+        limit = min(MAX_ATTENTION_TOKENS, self._model.longest)
+
+        def check(side: str, text: str, ids: Sequence[int]) -> None:
+            if not text or len(ids) > limit:
+                state = f"has {len(ids):,} tokens" if text else "is blank"
+                raise DragomanError(f"the {side} {state}. Give one of 1 to {limit} tokens.")
+
+        sentence, given = (text.strip() for text in _checked([sentence, target or ""]))
+        check("sentence", sentence, self._source.encode(sentence))
+        ids: Sequence[int]
+        if isinstance(self._target, TreeTokenizer):
+            given = self.parse([sentence])[0] if target is None else given
+            sentence = " ".join(read_tree(given).words) or sentence
+            ids = self._target.encode(given)
+        elif target is None:
+            given, best = self._search([sentence], 4, 1, ALPHA, raw=False)[sentence][0]
+            ids = best.tokens
+        else:
+            ids = self._target.encode(given)
+        check("target", given, ids)
+        return self._observer().attention(sentence, given, ids)
+
+    def parse(
+        self, texts: Iterable[str], *, tokenised: bool = False, beam: int = 4, alpha: float = 0.3
+    ) -> list[str]:
+        """A bracketed tree over exactly the words of each text, if the model was trained on trees.
+
+        A blank text gives an empty string. Several sentences stand side by side under one ROOT.
+
+        Args:
+            texts: Lines or sentences.
+            tokenised: Each text is one sentence, and its words have spaces between them.
+            beam: How many hypotheses the search keeps. The paper's parser keeps 21.
+            alpha: The length penalty's exponent.
+        """
+        if not isinstance(self._target, TreeTokenizer):
+            raise DragomanError("this model is no parser. Train one on trees (.ptb or .mrg).")
+        _check_search(beam, alpha)
+        parser = Parser(self._model, self._source, self._target)
+        language = self._languages[0] if self._languages else None
+        split = [parser.sentences(text, tokenised, language) for text in _checked(texts)]
+        trees = iter(parser.parse(self._engine, [*chain(*split)], beam, alpha))
+        return [str(joined(next(trees) for _ in own)) if own else "" for own in split]
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[float]:
         """The natural logarithm of each target's probability given its source.
 
-        Each text is taken whole, as one sentence. A pair with a side of over 1,024 tokens gets
-        NaN, with a `DragomanWarning`.
+        Each text is taken whole, as one sentence. A pair with a side of over 1,024 tokens, or
+        past the model's learned positions, gets NaN, with a `DragomanWarning`.
         """
         sides = ((self._source, sources), (self._target, targets))
         ids = [[side.encode(text.strip()) for text in _checked(texts)] for side, texts in sides]
@@ -167,15 +228,16 @@ class Translator:
                 f"got {counted(len(ids[0]), 'source')} but {counted(len(ids[1]), 'target')}. "
                 "Give one target for each source."
             )
-        fits = [max(map(len, pair)) <= MAX_TOKENS for pair in zip(*ids, strict=True)]
+        limit = self._model.longest
+        fits = [max(map(len, pair)) <= limit for pair in zip(*ids, strict=True)]
         if skipped := fits.count(False):
-            warn(f"scored as nan: {counted(skipped, 'pair')} longer than {MAX_TOKENS:,} tokens.")
+            warn(f"scored as nan: {counted(skipped, 'pair')} longer than {limit:,} tokens.")
         scores = iter(self._scorer().force(*(list(compress(side, fits)) for side in ids)))
         return [next(scores) if fit else math.nan for fit in fits]
 
     def _split(self, texts: list[str], raw: bool) -> list[list[str]]:
         """Each text as the parts that the model gets one at a time. Together they are the text."""
-        limit = MAX_TOKENS if raw else self._longest_sentence
+        limit = self._model.longest if raw else self._longest_sentence
         language = self._languages[0] if self._languages else None
         parted: list[list[str]] = []
         too_long = []
@@ -187,7 +249,7 @@ class Translator:
                     parted[-1] += pieces
                     if len(pieces) > 1:
                         too_long.append(sentence)
-        _warn_of(too_long, f"translated in pieces, being longer than the model's {limit:,} tokens")
+        warn_of(too_long, f"translated in pieces, being longer than the model's {limit:,} tokens")
         return parted
 
     def _count_tokens(self, text: str) -> int:
@@ -195,11 +257,12 @@ class Translator:
 
     def _search(
         self, sentences: list[str], beam: int, n: int, alpha: float, raw: bool
-    ) -> dict[str, list[Translation]]:
+    ) -> dict[str, list[tuple[str, Hypothesis]]]:
         requests = []
         for source in map(self._source.encode, sentences):
             extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
-            requests.append(Request(source, len(source) + extra, self._not_blank))
+            longest = min(len(source) + extra, self._model.longest_output)
+            requests.append(Request(source, longest, self._not_blank))
         search = Search(requests, beam, n, alpha, MARGIN if n == 1 and not raw else math.inf)
         self._engine.run(search)
         if not all(results := search.results()):
@@ -208,7 +271,7 @@ class Translator:
             len(best[0].tokens) == request.max_length
             for best, request in zip(results, requests, strict=True)
         ]
-        _warn_of(
+        warn_of(
             list(compress(sentences, endless)),
             "stopped at the length limit, so the translation repeats itself or is incomplete",
         )
@@ -218,13 +281,16 @@ class Translator:
             unknown = self._source.unknown(sentence) if UNKNOWN in request.source else []
             # Bytes that are each no blank can still spell one, such as a no-break space.
             texts = [self._text(h.tokens, [] if raw else unknown) or sentence for h in best]
-            found[sentence] = [
-                Translation(text, h.score, h.log_prob) for text, h in zip(texts, best, strict=True)
-            ]
+            found[sentence] = list(zip(texts, best, strict=True))
             if not raw and best[0].tokens.count(UNKNOWN) != len(unknown):
                 incomplete.append(sentence)
-        _warn_of(incomplete, "the translation may lack characters that the model cannot spell")
+        warn_of(incomplete, "the translation may lack characters that the model cannot spell")
         return found
+
+    def _observer(self) -> "Observer":
+        from dragoman.attention.observer import Observer
+
+        return Observer(self._exact(), self._tokenizers)
 
     def _text(self, tokens: Sequence[int], unknown: Sequence[str]) -> str:
         return _LINE_BREAKS_AND_CONTROLS.sub(" ", self._target.decode(tokens, unknown)).strip()
@@ -248,27 +314,6 @@ class _NotBlank(Constraint):
         return _NotBlank(self.tokenizer, started=True) if is_blank else UNCONSTRAINED
 
 
-def _best_combinations(
-    parts: list[str], alternatives: list[list[Translation]], n: int
-) -> list[Translation]:
-    """The `n` best ways to choose one alternative for each sentence of a text."""
-    totals = [0.0]
-    rounds = []  # for each sentence and surviving path: the path it extends, and with what
-    for choices in alternatives:
-        longer = [(t + one.score, path, one) for path, t in enumerate(totals) for one in choices]
-        rounds.append(heapq.nlargest(n, longer, key=lambda entry: entry[0]))
-        totals = [total for total, _, _ in rounds[-1]]
-    combinations = []
-    for path, total in enumerate(totals):
-        chosen = []
-        for survivors in reversed(rounds):
-            _, path, one = survivors[path]
-            chosen.append(one)
-        text = join_translations(parts, [one.text for one in reversed(chosen)])
-        combinations.append(Translation(text, total, sum((one.log_prob for one in chosen), 0.0)))
-    return combinations
-
-
 def _checked(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError("expected a list of strings, not one string")
@@ -281,9 +326,9 @@ def _checked(texts: Iterable[str]) -> list[str]:
     return texts
 
 
-def _warn_of(sentences: list[str], what: str) -> None:
-    if sentences:
-        first = sentences[0].strip()
-        opening = first if len(first) <= 40 else f"{first[:40]}…"
-        others = f" and {len(sentences) - 1:,} more" if len(sentences) > 1 else ""
-        warn(f"{opening!r}{others}: {what}.")
+def _check_search(beam: int, alpha: float, n: int = 1) -> None:
+    for name, value in (("beam", beam), ("nbest", n)):
+        if not (is_number(value, whole=True) and 1 <= value <= MAX_BEAM):
+            raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
+    if not (is_number(alpha, whole=False) and 0 <= alpha <= 10):
+        raise DragomanError(f"alpha is {alpha!r}, but must be from 0 to 10.")

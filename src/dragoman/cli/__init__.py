@@ -12,7 +12,18 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from dragoman.cli import evaluate, export, importing, info, score, train, translate
+from dragoman.cli import (
+    ablate,
+    attention,
+    evaluate,
+    export,
+    importing,
+    info,
+    parse,
+    score,
+    train,
+    translate,
+)
 from dragoman.errors import DragomanError, tell, warnings_as_lines
 
 COMMANDS = {
@@ -21,6 +32,9 @@ COMMANDS = {
     "translate": translate,
     "evaluate": evaluate,
     "score": score,
+    "attention": attention,
+    "ablate": ablate,
+    "parse": parse,
     "info": info,
     "export": export,
 }

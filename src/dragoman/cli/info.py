@@ -50,18 +50,20 @@ def run(args: Namespace) -> None:
         print(f"Prefix     {prefix!r}")
     print(f"Model      {bundle.model.summary()}")
     print(f"Trained    {_history(bundle.notes)}")
-    print(f"Sentences  of up to {bundle.longest_source:,} tokens are translated whole")
+    print(f"Sentences  of up to {bundle.longest_source:,} tokens are read whole")
     print(f"Engine     {engine}")
     kernels = "PyTorch's" if kernels == "torch" else f"native {kernels}"
     print(f"Training   on a CPU would use {kernels} kernels")
 
 
 def _history(notes: Mapping[str, Any]) -> str:
+    from dragoman.training.state import show_quality
+
     if "imported" in notes:
         return f"elsewhere, and imported from {notes['imported']}"
     trained = counted(notes["step"], "step")
-    if "valid_bleu" in notes:
-        trained += f" ({notes['epoch']:g} epochs), validation BLEU {notes['valid_bleu']:.1f}"
+    if "valid_loss" in notes:
+        trained += f" ({notes['epoch']:g} epochs), validation {show_quality(dict(notes))}"
     if "averaged" in notes:
         trained += f", the average of {notes['averaged']} checkpoints"
     return trained

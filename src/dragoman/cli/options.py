@@ -1,7 +1,10 @@
 """Arguments that several commands share. Each function adds its own to a command's parser."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
+
+import dragoman
 
 
 def model(parser: ArgumentParser, *, optional: bool = False) -> None:
@@ -13,11 +16,26 @@ def model(parser: ArgumentParser, *, optional: bool = False) -> None:
 
 def corpus(parser: ArgumentParser) -> None:
     about = (
-        "Two aligned files, one table (.tsv, .csv, .jsonl), or a data set such as multi30k:en-de."
+        "Two aligned files, one table (.tsv, .csv, .jsonl), files of trees (.ptb, .mrg), "
+        "or a data set such as multi30k:en-de."
     )
     parser.add_argument("corpus", metavar="CORPUS", nargs="*", help=about)
     about = "The languages, as in `--langs en de`. They also pick a table's columns."
     parser.add_argument("--langs", nargs=2, metavar=("SOURCE", "TARGET"), help=about)
+    encoding(parser)
+
+
+def valid(parser: ArgumentParser) -> None:
+    about = "A corpus to validate on. By default a data set's own, or a few held-out pairs."
+    parser.add_argument("--valid", metavar="CORPUS", nargs="+", action="extend", help=about)
+
+
+def text(parser: ArgumentParser) -> None:
+    def path(name: str) -> Path | None:
+        return None if name == "-" else Path(name)
+
+    about = "The text. By default, standard input."
+    parser.add_argument("file", metavar="FILE", type=path, nargs="?", help=about)
     encoding(parser)
 
 
@@ -45,13 +63,25 @@ def engine(parser: ArgumentParser) -> None:
     device(parser)
 
 
-def search(parser: ArgumentParser) -> None:
+def translator(args: Namespace) -> "dragoman.Translator":
+    """What `model` and `engine` ask for."""
+    settings = {"device": args.device, "threads": args.threads, "engine": args.engine}
+    return dragoman.Translator.load(args.model, **settings)
+
+
+def search(parser: ArgumentParser, *, raw: bool = True) -> None:
     about = "Hypotheses that the search keeps, 4 by default. 1 is greedy."
-    parser.add_argument("--beam", metavar="N", type=int, default=4, help=about)
-    about = "The length penalty, 0.6 by default. A larger one favours longer output."
-    parser.add_argument("--alpha", metavar="A", type=float, default=0.6, help=about)
-    about = "The paper's decoder alone, with no sentence splitting."
-    parser.add_argument("--raw", action="store_true", help=about)
+    parser.add_argument("--beam", metavar="N", type=int, help=about)
+    about = "The length penalty: 0.6, or 0.3 for trees. A larger one favours longer output."
+    parser.add_argument("--alpha", metavar="A", type=float, help=about)
+    if raw:
+        about = "The paper's decoder alone, with no sentence splitting."
+        parser.add_argument("--raw", action="store_true", help=about)
+
+
+def search_settings(args: Namespace) -> dict[str, Any]:
+    """Those that were given."""
+    return {name: value for name in ("beam", "alpha") if (value := vars(args)[name]) is not None}
 
 
 def json(parser: ArgumentParser) -> None:

@@ -6,9 +6,7 @@ unless --engine is native.
 
 from argparse import ArgumentParser, Namespace
 from itertools import islice
-from typing import Any
 
-import dragoman
 from dragoman.cli import options
 
 
@@ -21,10 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from dragoman.data.corpus import open_corpus
 
-    engine: Any = "torch" if args.engine == "auto" else args.engine
-    translator = dragoman.Translator.load(
-        args.model, device=args.device, threads=args.threads, engine=engine
-    )
+    args.engine = "torch" if args.engine == "auto" else args.engine
+    translator = options.translator(args)
     text = open_corpus(args.corpus, "test", args.langs, args.encoding, translator.languages)
     if not any(path.is_fifo() for path in text.files):
         text.check()  # so that no score is printed for files that turn out to be misaligned

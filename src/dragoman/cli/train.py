@@ -1,4 +1,4 @@
-"""Train a translator on parallel text.
+"""Train a translator on parallel text, or a parser on trees.
 
 With no budget, it stops when validation stops improving. --out always holds the best model so far,
 and the same command again resumes.
@@ -17,8 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     options.new_folder(parser)
     options.corpus(parser)
-    about = "A corpus to validate on. By default a data set's own, or a few held-out pairs."
-    add("--valid", metavar="CORPUS", nargs="+", action="extend", help=about)
+    options.valid(parser)
     about = "auto, the default, fits the corpus, device and budget. base and big are the paper's."
     add("--preset", choices=get_args(Preset), help=about)
     add("--config", metavar="FILE", type=Path, help="A TOML file of settings. Flags win over it.")

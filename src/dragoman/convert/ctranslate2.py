@@ -9,11 +9,13 @@ from typing import BinaryIO
 import numpy as np
 
 from dragoman.bundle import Bundle
-from dragoman.config import ACTIVATION_CODES
+from dragoman.config import ACTIVATION_CODES, MAX_POSITIONS
+from dragoman.errors import DragomanError
 from dragoman.files import new_folder
-from dragoman.model.tables import MAX_POSITIONS, sinusoid_table
+from dragoman.model.tables import added_positions
 from dragoman.text.imported import ImportedTokenizer
 from dragoman.text.tokenizer import END, START, UNKNOWN
+from dragoman.text.tree_tokenizer import TreeTokenizer
 from dragoman.weights import Array
 
 _TYPES = {"float32": 0, "int8": 1, "int16": 2, "int32": 3}
@@ -23,6 +25,10 @@ _Variables = Iterator[tuple[str, Array | np.generic]]
 
 def export_ctranslate2(bundle: Bundle, out: Path, int8: bool) -> None:
     source, target = bundle.tokenizers
+    if bundle.model.positions == "alibi":
+        raise DragomanError("CTranslate2's encoder has no ALiBi. Train with other positions.")
+    if isinstance(target, TreeTokenizer):
+        raise DragomanError("CTranslate2 cannot keep a tree well-formed. Use `dragoman parse`.")
     config = {
         "unk_token": target.pieces[UNKNOWN],
         "eos_token": target.pieces[END],
@@ -91,11 +97,11 @@ class _Exporter:
         yield f"{stack}/pre_norm", np.int8(config.norm == "pre")
         yield f"{stack}/activation", np.int8(ACTIVATION_CODES[config.activation])
         yield f"{stack}/scale_embeddings", np.int8(True)
-        if config.positions == "sinusoidal":
-            yield (
-                f"{stack}/position_encodings/encodings",
-                sinusoid_table(MAX_POSITIONS, config.d_model),
-            )
+        added = added_positions(config, self.weights)
+        if config.positions == "none":  # with no table, CTranslate2 would make its own
+            added = np.zeros((MAX_POSITIONS, config.d_model), np.float32)
+        if added is not None:
+            yield f"{stack}/position_encodings/encodings", added
         if config.norm == "pre":
             yield from self._norm(f"{stack}/layer_norm", f"{stack}_norm")
         blocks = ["self_attention", *(["attention"] if stack == "decoder" else []), "ffn"]
@@ -110,6 +116,9 @@ class _Exporter:
             if config.positions == "relative":
                 yield f"{own}/relative_attention_bias", self.weights[f"{stack}_bias.weight"]
                 yield f"{own}/relative_attention_max_distance", np.int32(config.relative_distance)
+            if config.positions == "rope":
+                yield f"{own}/rotary_dim", np.int32(config.d_k)
+                yield f"{own}/rotary_interleave", np.int8(True)
             if stack == "decoder":
                 yield from self._attention(
                     f"{theirs}/attention", f"{ours}.cross_attention", "q", "kv", "o"
@@ -132,7 +141,8 @@ class _Exporter:
 
     def _attention(self, theirs: str, ours: str, *groups: str) -> _Variables:
         """Each group of projections becomes one matrix."""
-        yield f"{theirs}/queries_scale", np.float32(self.config.d_k**-0.5)
+        scale = self.config.d_k**-0.5 if self.config.scale_scores else 1
+        yield f"{theirs}/queries_scale", np.float32(scale)
         yield f"{theirs}/head_dim", np.int32(self.d_head)
         for index, kinds in enumerate(groups):
             name, is_output = f"{theirs}/linear_{index}", kinds == "o"

@@ -12,6 +12,7 @@ from typing import Literal
 from dragoman.data import multi30k, phrasebook, wmt14
 from dragoman.data.jsonl import JsonLines
 from dragoman.data.tables import Table
+from dragoman.data.treebank import Treebank, is_treebank
 from dragoman.errors import DragomanError, counted, warn
 from dragoman.files import StrPath
 from dragoman.text.languages import Languages, file_language, same_language
@@ -33,6 +34,10 @@ class Corpus:
     rows: Iterable[Pair]  # all of them, as they stand; reading starts anew with each loop
     files: Sequence[Path] = ()
     valid_name: str | None = None  # a data set's own validation split
+
+    @property
+    def has_trees(self) -> bool:
+        return isinstance(self.rows, Treebank)
 
     def pairs(self, skipped: Counter[str]) -> Iterator[Pair]:
         """The pairs that can be used, trimmed. The others are counted in `skipped`, by reason."""
@@ -59,9 +64,10 @@ class Corpus:
     def report(self, skipped: Counter[str], used: int) -> None:
         reasons = ", ".join(f"{counted(n, 'pair')} {why}" for why, n in skipped.items() if n)
         if not used:
+            wanted = "a sentence and its translation on each line"
             raise DragomanError(
                 f"{self.name} has no pair that can be used{f' ({reasons})' if reasons else ''}. "
-                "Give a sentence and its translation on each line."
+                f"Give {'bracketed trees' if self.has_trees else wanted}."
             )
         if reasons:
             warn(f"{self.name}: skipped {reasons}.")
@@ -74,7 +80,7 @@ def open_corpus(
     encoding: str = "utf-8",
     expected: Languages | None = None,
 ) -> Corpus:
-    """Two aligned files, one table, or a data set's name, which stands for its `split`.
+    """Two aligned files, one table, treebanks, or a data set's name, which stands for its `split`.
 
     `languages` are the user's own names for the two sides, and pick a table's columns. Without
     them, the `expected` ones (a model's, say) pick the columns if the table has them. Failing
@@ -83,6 +89,10 @@ def open_corpus(
     given = [os.fspath(name) for name in names]
     if len(given) == 1 and (match := _DATA_SET.fullmatch(given[0])):
         corpus = _open_data_set(match[1].lower(), (match[2] or "").lower(), split)
+    elif given and all(map(is_treebank, given)):
+        files = list(map(Path, given))
+        language = (languages or expected or ["en"])[0]
+        return Corpus(" and ".join(given), (language, "trees"), Treebank(files, encoding), files)
     elif len(given) == 1:
         corpus = _open_table(Path(given[0]), languages, encoding, expected)
     elif len(given) == 2:
@@ -93,7 +103,7 @@ def open_corpus(
     else:
         raise DragomanError(
             f"got {counted(len(given), 'name')} for a corpus. Give two aligned files, one table "
-            "(.tsv, .csv or .jsonl), or a data set such as multi30k:en-de."
+            "(.tsv, .csv or .jsonl), trees (.ptb or .mrg), or a data set such as multi30k:en-de."
         )
     use = languages or expected
     if use and corpus.languages and not all(map(same_language, corpus.languages, use)):

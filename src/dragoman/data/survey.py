@@ -30,6 +30,10 @@ def survey(corpus: Corpus, valid_corpus: Corpus | None) -> Survey:
     for path in corpus.files:
         if path.is_fifo():
             raise DragomanError(f"{path} is a pipe, but training reads it twice. Save it first.")
+    if valid_corpus and valid_corpus.has_trees != corpus.has_trees:
+        raise DragomanError(
+            f"only one of {corpus.name} and {valid_corpus.name} is a treebank. Give two of a kind."
+        )
     valid = valid_corpus.read() if valid_corpus else []
     valid_set, leaked = set(valid), set()
     chance = random.Random(0)  # not the run's seed: runs are compared on the same held-out pairs

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dragoman.config import ACTIVATION_CODES, ModelConfig
+from dragoman.config import ACTIVATION_CODES, MAX_POSITIONS, ModelConfig
 from dragoman.errors import DragomanError
-from dragoman.model.tables import MAX_POSITIONS, distance_buckets, sinusoid_table
+from dragoman.model.tables import added_positions, distance_scores, sinusoid_table
 from dragoman.weights import Array, Arrays
 
 UNIT, PANEL, ALIGNMENT = 32, 16, 64  # as in the C++
@@ -63,7 +63,8 @@ class _Packer:
 
     def arrays(self) -> Iterator[Array]:
         config, weights = self.config, self.weights
-        is_relative = config.positions == "relative"
+        added, is_rotary = added_positions(config, weights), config.positions == "rope"
+        scores = distance_scores(config, weights, "encoder")
         d_ff, d_k, d_v = (n + -n % UNIT for n in (config.d_ff, config.d_k, config.d_v))
         header = [
             *(config.vocab_size, config.source_vocab_size),
@@ -71,12 +72,15 @@ class _Packer:
             *(config.d_model, d_ff, config.heads, d_k, d_v),
             *(config.norm == "pre", config.norm_kind == "layer"),
             *(ACTIVATION_CODES[config.activation], config.gated),
-            *(MAX_POSITIONS, not is_relative, config.relative_distance if is_relative else 0),
+            *(config.longest_output + 1, added is not None),
+            *(0 if scores is None else len(scores) // 2, is_rotary),
         ]
         yield np.array(header + [0] * (32 - len(header)), np.int32)
         yield np.array([config.norm_epsilon], np.float32)
-        if not is_relative:
-            yield _padded(sinusoid_table(MAX_POSITIONS, config.d_model), 1)
+        if added is not None:
+            yield _padded(added, 1)
+        if is_rotary:
+            yield _padded(sinusoid_table(MAX_POSITIONS, config.d_k), 1)
         output = self._evened_output()
         yield from self._embedding(weights["embedding"])
         if config.source_vocab_size:
@@ -85,9 +89,8 @@ class _Packer:
             ("encoder", config.encoder_layers),
             ("decoder", config.decoder_layers),
         ):
-            if is_relative:
-                buckets = distance_buckets(config, causal=stack == "decoder")
-                yield weights[f"{stack}_bias.weight"][buckets]
+            if (scores := distance_scores(config, weights, stack)) is not None:
+                yield scores
             yield from self._stack(stack, layers)
         bias = weights.get("output_bias", np.zeros(len(output), np.float32))
         yield from self._matrix((_padded(output, 0), _padded(bias, 0, fill=-1e30)))
@@ -144,7 +147,7 @@ class _Packer:
 
     def _heads(self, attention: str, kinds: str) -> list[Affine]:
         """Queries take in attention's 1/√d_k."""
-        factors = {"q": self.config.d_k**-0.5, "k": 1, "v": 1}
+        factors = {"q": self.config.d_k**-0.5 if self.config.scale_scores else 1, "k": 1, "v": 1}
         return [self._linear(f"{attention}.w_{k}", self.config.heads, factors[k]) for k in kinds]
 
     def _joining(self, attention: str) -> Affine:

@@ -1,8 +1,9 @@
-"""The PyTorch engine: a `Stepper` for the search, and forced decoding for scores."""
+"""The PyTorch engine: a `Stepper` for the search, and forced decoding for scores and attention."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
 from itertools import chain
 
 import numpy as np
@@ -16,13 +17,14 @@ from dragoman.model.hardware import choose_device
 from dragoman.model.layout import Layout, Memory, Packed, pack, upload
 from dragoman.model.loss import label_log_probs
 from dragoman.model.transformer import Transformer
+from dragoman.model.watching import watch
 from dragoman.search import FREE, Choice, Search
 from dragoman.text.tokenizer import END, START, Tokenizer
-from dragoman.weights import Arrays
+from dragoman.weights import Array, Arrays
 
 Ids = Sequence[int]
 
-_SCORING_TOKENS = 4096
+_SCORING_TOKENS, _WATCHING_TOKENS = 4096, 1024
 
 
 class TorchEngine:
@@ -50,20 +52,40 @@ class TorchEngine:
     @torch.inference_mode()
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
         embedding, bias = self.model.output_matrix, self.model.output_bias
-        lengths = [1 + max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
-        waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
-        scores = [0.0] * len(lengths)
-        while waiting:
-            count = min(len(waiting), max(1, _SCORING_TOKENS // lengths[waiting[-1]]))
-            batch = [waiting.pop() for _ in range(count)]
-            source, target, labels = teacher_forced(
-                [sources[i] for i in batch], [targets[i] for i in batch], embedding.device
-            )
+        scores = [0.0] * len(sources)
+        for batch, (source, target, labels) in self._batches(sources, targets, _SCORING_TOKENS):
             log_probs = label_log_probs(self.model(source, target), embedding, labels, bias)
             sums = target.layout.pad(log_probs[:, None]).sum((1, 2))
             for index, score in zip(batch, sums.tolist(), strict=True):
                 scores[index] = score
         return scores
+
+    @torch.inference_mode()
+    def attention(
+        self, sources: Sequence[Ids], targets: Sequence[Ids]
+    ) -> Iterator[tuple[int, dict[str, Array]]]:
+        """In any order, a pair's number and its weights, each [layers, heads, queries, keys]."""
+        for batch, (source, target, _) in self._batches(sources, targets, _WATCHING_TOKENS):
+            seen = watch(self.model, source, target)
+            encoder, decoder, cross = (
+                np.stack([seen[n].weights.cpu().numpy() for n in seen if fnmatch(n, names)], axis=1)
+                for names in ("encoder.*", "decoder.*.self_attention", "*.cross_attention")
+            )
+            for row, pair in enumerate(batch):
+                s, t = len(sources[pair]) + 1, len(targets[pair]) + 1
+                kinds = {"encoder": encoder[row, ..., :s, :s], "decoder": decoder[row, ..., :t, :t]}
+                yield pair, kinds | {"cross": cross[row, ..., :t, :s]}
+
+    def _batches(
+        self, sources: Sequence[Ids], targets: Sequence[Ids], tokens: int
+    ) -> Iterator[tuple[list[int], tuple[Packed, Packed, Tensor]]]:
+        lengths = [1 + max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
+        waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
+        while waiting:
+            count = min(len(waiting), max(1, tokens // lengths[waiting[-1]]))
+            batch = [waiting.pop() for _ in range(count)]
+            sides = [sources[i] for i in batch], [targets[i] for i in batch]
+            yield batch, teacher_forced(*sides, self.model.embedding.device)
 
 
 def get_weights(model: Transformer) -> Arrays:

@@ -1,8 +1,8 @@
 """The Transformer of "Attention Is All You Need". Section numbers are the paper's.
 
 Activations are packed, [tokens, d_model]: see `layout.py`. The layers from `kernels.py` are
-PyTorch's, made faster. The parts from `variants.py` are not the paper's, and nor is `bias`, which
-is None unless positions are relative.
+PyTorch's, made faster. The parts from `variants.py` and `positions.py` are not the paper's: in its
+model, `Relations` do nothing and `bias` is None.
 """
 
 import math
@@ -16,7 +16,8 @@ from dragoman.config import ModelConfig
 from dragoman.model.cache import Cache
 from dragoman.model.kernels import Dropout, Linear, fused_attention, linear, project
 from dragoman.model.layout import Layout, Memory, Packed, PackedMemory
-from dragoman.model.variants import OtherFeedForward, RelativeBias, make_norm
+from dragoman.model.positions import Relations, make_bias
+from dragoman.model.variants import OtherFeedForward, make_norm
 
 Bias = Tensor | None  # added to attention's scores
 
@@ -50,6 +51,7 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, config: ModelConfig):
         super().__init__()
         self.heads = config.heads
+        self.unscaling = None if config.scale_scores else math.sqrt(config.d_k)  # for an ablation
         self.w_q = Linear(config.d_model, config.heads * config.d_k, config.bias)
         self.w_k = Linear(config.d_model, config.heads * config.d_k, config.bias)
         self.w_v = Linear(config.d_model, config.heads * config.d_v, config.bias)
@@ -60,10 +62,16 @@ class MultiHeadAttention(nn.Module):
         key, value = project(x, self.w_k, self.w_v)
         return PackedMemory(key, value, layout, self.heads, causal=False)
 
-    def to_itself(self, x: Tensor, layout: Layout, causal: bool) -> tuple[Tensor, PackedMemory]:
+    def to_itself(
+        self, x: Tensor, layout: Layout, relations: Relations, causal: bool
+    ) -> tuple[Tensor, PackedMemory]:
         """In self-attention, the queries come from the same tokens as the keys and values."""
         query, key, value = project(x, self.w_q, self.w_k, self.w_v)
+        query, key = relations.rotate(self.scaled(query)), relations.rotate(key)
         return query, PackedMemory(key, value, layout, self.heads, causal)
+
+    def scaled(self, query: Tensor) -> Tensor:
+        return query * self.unscaling if self.unscaling else query
 
     def forward(
         self, query: Tensor, layout: Layout, memory: Memory | PackedMemory, bias: Bias = None
@@ -116,10 +124,10 @@ class EncoderLayer(nn.Module):
         self.feed_forward = make_feed_forward(config)
         self.residuals = nn.ModuleList(AddAndNorm(config) for _ in range(2))
 
-    def forward(self, x: Tensor, layout: Layout, bias: Bias) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, relations: Relations) -> Tensor:
         def look_around(x: Tensor) -> Tensor:
-            query, memory = self.self_attention.to_itself(x, layout, causal=False)
-            return self.self_attention(query, layout, memory, bias)
+            query, memory = self.self_attention.to_itself(x, layout, relations, causal=False)
+            return self.self_attention(query, layout, memory, relations.bias)
 
         x = self.residuals[0](x, look_around)
         return self.residuals[1](x, self.feed_forward)
@@ -142,17 +150,18 @@ class DecoderLayer(nn.Module):
         layout: Layout,
         source: Memory | PackedMemory,
         cache: Cache | None,
-        bias: Bias,
+        relations: Relations,
     ) -> Tensor:
         def look_back(y: Tensor) -> Tensor:
-            query, memory = self.self_attention.to_itself(y, layout, causal=True)
+            query, memory = self.self_attention.to_itself(y, layout, relations, causal=True)
             if cache:
                 past = cache.extend(self.index, memory)
-                return self.self_attention(query, cache.layout, past, bias)
-            return self.self_attention(query, layout, memory, bias)
+                return self.self_attention(query, cache.layout, past, relations.bias)
+            return self.self_attention(query, layout, memory, relations.bias)
 
         def look_at_source(y: Tensor) -> Tensor:
-            return self.cross_attention(self.cross_attention.w_q(y), layout, source)
+            query = self.cross_attention.scaled(self.cross_attention.w_q(y))
+            return self.cross_attention(query, layout, source)
 
         y = self.residuals[0](y, look_back)
         y = self.residuals[1](y, look_at_source)
@@ -179,14 +188,15 @@ class Transformer(nn.Module):
         def table(rows: int) -> nn.Parameter:
             return nn.Parameter(torch.randn(rows, config.d_model) * config.d_model**-0.5)
 
-        is_relative = config.positions == "relative"
+        is_learned = config.positions == "learned"
+        self.position_embedding = table(config.learned_positions) if is_learned else None
         self.source_embedding = table(n) if (n := config.source_vocab_size) else None
         self.projection = None if config.tied_output else table(config.vocab_size)
         self.output_bias = (
             nn.Parameter(torch.zeros(config.vocab_size)) if config.output_bias else None
         )
-        self.encoder_bias = RelativeBias(config, causal=False) if is_relative else None
-        self.decoder_bias = RelativeBias(config, causal=True) if is_relative else None
+        self.encoder_bias = make_bias(config, causal=False)
+        self.decoder_bias = make_bias(config, causal=True)
 
         if config.init == "small":
             self._shrink()
@@ -198,6 +208,8 @@ class Transformer(nn.Module):
         The exception is attention over the source, which starts by passing on what it sees.
         """
         self.embedding.mul_(0.35)
+        if self.position_embedding is not None:
+            self.position_embedding.mul_(0.35)
         for name, module in self.named_modules():
             if isinstance(module, Linear):
                 module.weight.mul_(0 if name.endswith(("w_o", "w_2")) else 0.5)
@@ -215,16 +227,27 @@ class Transformer(nn.Module):
         if self.config.positions == "sinusoidal":
             encodings = sinusoids(torch.arange(place.longest, device=ids.device), d_model)
             x = x + encodings.index_select(0, place.positions)
+        elif self.position_embedding is not None:
+            x = x + self.position_embedding.index_select(0, place.positions) * math.sqrt(d_model)
         return self.dropout(x)
+
+    def relations(self, place: Layout | Cache, bias: nn.Module | None) -> Relations:
+        if bias:
+            keys = torch.arange(place.longest, device=place.positions.device)
+            return Relations(bias=bias(keys - place.queries[..., None]))
+        is_rotary = self.config.positions == "rope"
+        return Relations(
+            sinusoids=sinusoids(place.positions, self.config.d_k) if is_rotary else None
+        )
 
     def encode(self, source: Packed) -> list[PackedMemory]:
         """Read the source. Returns its keys and values as each decoder layer sees them."""
         layout = source.layout
         table = self.embedding if self.source_embedding is None else self.source_embedding
         x = self.embed(source.ids, table, layout)
-        bias = self.encoder_bias(layout.queries, layout.longest) if self.encoder_bias else None
+        relations = self.relations(layout, self.encoder_bias)
         for layer in self.encoder:
-            x = layer(x, layout, bias)
+            x = layer(x, layout, relations)
         x = self.encoder_norm(x)
         layers = cast(Iterable[DecoderLayer], self.decoder)
         return [layer.cross_attention.memorise(x, layout) for layer in layers]
@@ -239,9 +262,9 @@ class Transformer(nn.Module):
         """
         place = cache or target.layout
         y = self.embed(target.ids, self.embedding, place)
-        bias = self.decoder_bias(place.queries, place.longest) if self.decoder_bias else None
+        relations = self.relations(place, self.decoder_bias)
         for layer, memory in zip(self.decoder, source, strict=True):
-            y = layer(y, target.layout, memory, cache, bias)
+            y = layer(y, target.layout, memory, cache, relations)
         return self.decoder_norm(y)
 
     def forward(self, source: Packed, target: Packed) -> Tensor:

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dragoman.config import ModelConfig
 from dragoman.model.kernels import Dropout, LayerNorm, Linear
-from dragoman.model.tables import distance_buckets
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": F.relu,
@@ -39,22 +37,3 @@ class OtherFeedForward(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.activation(self.w_1(x))
         return self.w_2(self.dropout(hidden * self.w_3(x) if self.w_3 else hidden))
-
-
-class RelativeBias(nn.Module):
-    """T5's positions (Raffel et al. 2020): each head learns a score for each rough distance."""
-
-    buckets: Tensor
-
-    def __init__(self, config: ModelConfig, causal: bool):
-        super().__init__()
-        self.reach = config.relative_distance
-        self.weight = nn.Parameter(torch.zeros(config.relative_buckets, config.heads))
-        buckets = torch.tensor(distance_buckets(config, causal))
-        self.register_buffer("buckets", buckets, persistent=False)
-
-    def forward(self, queries: Tensor, keys: int) -> Tensor:
-        """For the positions [sentences or 1, queries]: [sentences or 1, heads, queries, keys]."""
-        distances = torch.arange(keys, device=queries.device) - queries[..., None]
-        buckets = self.buckets[distances.clamp(-self.reach, self.reach) + self.reach]
-        return F.embedding(buckets, self.weight).permute(0, 3, 1, 2)

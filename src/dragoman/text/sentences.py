@@ -7,9 +7,16 @@ import sentencex
 
 from dragoman.text.languages import HAN, KANA, language_code
 
-_UNSPACED = re.compile(f"[{HAN}{KANA}\u3000-\u303f\uff00-\uffef]")
+_WITHOUT_SPACES = f"{HAN}{KANA}\u3001-\u303f\uff00-\uffef"
+_UNSPACED = re.compile(f"[{_WITHOUT_SPACES}]")
+_WORD = re.compile(rf"[{_WITHOUT_SPACES}]|[^\s{_WITHOUT_SPACES}]+")
 _CLAUSE_END = re.compile(r"[,;:]\s+|[，；：、]")
 _WORD_END = re.compile(r"\s+")
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Words lie between spaces, but each character of Chinese or Japanese counts as one."""
+    return [word.span() for word in _WORD.finditer(text)]
 
 
 def split_sentences(line: str, language: str | None) -> list[str]:

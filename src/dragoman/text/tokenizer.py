@@ -1,11 +1,13 @@
 """Text into token ids and back, with nothing lost: one SentencePiece model for both languages."""
 
+import codecs
 import io
 import re
 from array import array
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, takewhile
+from operator import eq
 from typing import Any
 
 import sentencepiece
@@ -21,6 +23,7 @@ UNKNOWN = 0
 
 _WORDS_BYTES = 200_000_000  # past about this much, remembered words are forgotten
 _BLANK = re.compile(r"[\s\x00-\x1f\x7f]*")
+_BYTE = re.compile("<0x([0-9A-F]{2})>")
 _RESERVED = 3 + 256  # the ids above, and one for each byte
 
 # SentencePiece writes a space as ▁, and so would turn a real ▁ into a space. That one is
@@ -129,9 +132,24 @@ class Tokenizer:
             self._words_bytes += 150 + 2 * len(word) + 4 * len(ids)
         return [b"".join(map(self._words.__getitem__, words)) for words in sentences]
 
+    def prefix_length(self, ids: Sequence[int]) -> int:
+        """How many of a text's first tokens are the `prefix`'s."""
+        return len(list(takewhile(bool, map(eq, self.encode(""), ids))))
+
     def unknown(self, text: str) -> list[str]:
         """What each UNKNOWN of `encode(text)` stands for."""
         return []
+
+    def spell(self, ids: Sequence[int], unknown: Sequence[str] = ()) -> list[str]:
+        """Each token's text, with its space. A character in bytes belongs to the last of them."""
+        spelt, decoder = iter(unknown), codecs.getincrementaldecoder("utf-8")("replace")
+        pieces = (next(spelt, "⁇") if token == UNKNOWN else self.pieces[token] for token in ids)
+        return [
+            decoder.decode(bytes.fromhex(byte[1]))
+            if (byte := _BYTE.fullmatch(piece))
+            else piece.replace("▁", " ")
+            for piece in pieces
+        ]
 
     def decode(self, ids: Sequence[int], unknown: Sequence[str] = ()) -> str:
         """Each UNKNOWN is spelt as the next of `unknown`, or else left out."""

@@ -6,19 +6,24 @@ from typing import NamedTuple
 
 from dragoman.text.imported import ImportedTokenizer
 from dragoman.text.tokenizer import Tokenizer
+from dragoman.text.tree_tokenizer import TreeTokenizer
 
 TOKENIZER, SOURCE_TOKENIZER, VOCABULARY = "tokenizer.model", "source.model", "vocabulary.json"
-FILES = {TOKENIZER, SOURCE_TOKENIZER, VOCABULARY}
+TREES = "trees.json"
+FILES = {TOKENIZER, SOURCE_TOKENIZER, VOCABULARY, TREES}
 
 
 class Tokenizers(NamedTuple):
-    """They are one and the same, unless the model was imported."""
+    """They are one and the same, unless the model was imported or writes trees."""
 
     source: Tokenizer
     target: Tokenizer
 
     def files(self) -> dict[str, bytes]:
         source, target = self
+        if isinstance(target, TreeTokenizer):
+            settings = json.dumps(target.settings()).encode()
+            return Tokenizers(source, target.text).files() | {TREES: settings}
         files = {TOKENIZER: target.model}
         if source.model != target.model:
             files[SOURCE_TOKENIZER] = source.model
@@ -33,6 +38,9 @@ class Tokenizers(NamedTuple):
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> "Tokenizers":
+        if TREES in files:
+            source, text = cls.from_files({name: files[name] for name in files.keys() - {TREES}})
+            return cls(source, TreeTokenizer(text, **json.loads(files[TREES])))
         model = files[TOKENIZER]
         if VOCABULARY not in files:
             return cls(*[Tokenizer(model)] * 2)

@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from dragoman.training.state import Record, Window
+from dragoman.training.state import Record, Window, show_quality
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -39,7 +39,7 @@ class Display:
         self._window = Window()
         self._shown = -_PLAIN_SECONDS
         self._first: tuple[float, float] | None = None  # a time, and the progress then
-        self._latest = ["validation BLEU: not measured yet"]
+        self._latest = ["not validated yet"]
 
     def __enter__(self) -> None:
         if not self.quiet and sys.stderr.isatty():
@@ -88,7 +88,7 @@ class Display:
         self._live.update(Group(top, *lines), refresh=True)
 
     def validated(self, record: Record, is_best: bool) -> None:
-        scores = f"validation BLEU {record['valid_bleu']:.1f}  loss {record['valid_loss']:.2f}"
+        scores = f"validation {show_quality(record)}  loss {record['valid_loss']:.2f}"
         self._latest = [scores, show_pair(*record["sample"])]
         averaged = f"  (average of the last {record['averaged']})" if "averaged" in record else ""
         self.say(f"{_place(record)}  {scores}{averaged}{'  best so far' if is_best else ''}")

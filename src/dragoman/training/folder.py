@@ -19,7 +19,7 @@ from dragoman.weights import Arrays, read_arrays, write_arrays
 
 RUN_FORMAT_VERSION = 1
 
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}  # the system's, not the user's
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}  # the system's, not the user's
 
 
 class RunFolder:
@@ -39,7 +39,7 @@ class RunFolder:
         if existed and not self.path.is_dir():
             raise DragomanError(f"{self.path} is a file. Name a new folder with --out.")
         try:
-            ours = {self.state.name, *_LITTER}
+            ours = {self.state.name, *LITTER}
             others = sorted(path.name for path in self.path.glob("*") if path.name not in ours)
             if others and not self._run.is_file():
                 raise DragomanError(

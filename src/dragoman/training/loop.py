@@ -11,7 +11,7 @@ from torch import Tensor
 from dragoman.bundle import CONFIG, Bundle
 from dragoman.data.batches import BatchStream
 from dragoman.engines.pytorch import get_weights, set_weights
-from dragoman.errors import DragomanError
+from dragoman.errors import Diverged
 from dragoman.files import write_text
 from dragoman.training.curve import draw_curve
 from dragoman.training.display import Display
@@ -61,7 +61,7 @@ class Trainer:
                 self._average()
                 self.folder.finish()
         except FloatingPointError:
-            raise DragomanError(
+            raise Diverged(
                 f"the loss became NaN or infinite after step {self.state.step:,}, so training "
                 f"stopped. {self.folder.path} keeps the last good model. Lower adam_rate and "
                 "muon_rate in a --config file, and train into a new --out."

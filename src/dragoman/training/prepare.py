@@ -22,6 +22,7 @@ from dragoman.training.folder import RunFolder
 from dragoman.training.loop import Trainer
 from dragoman.training.ranks import Ranks
 from dragoman.training.settings import Plan, Settings
+from dragoman.training.trees import for_trees, with_new_tokens
 from dragoman.training.validation import Validation
 
 MAX_PARAMETERS = 2_000_000_000
@@ -44,20 +45,23 @@ def prepare(
     """With the `plan` of a run that has begun, its vocabulary and ids are used again."""
     settings, start, device = job.settings, job.start, ranks.device
     is_gpu = device.type == "cuda"
+    shape = start.model if start else None
+    filters = plan.training if plan else presets.filters(settings, shape, job.corpus.has_trees)
     if start:
         tokenizers = start.tokenizers
     else:
         tokenizers = Tokenizers(*[_tokenizer(job, folder, is_gpu, resuming=plan is not None)] * 2)
+    if job.corpus.has_trees:
+        tokenizers = for_trees(tokenizers, filters.tree_form, job.survey)
     if plan is None or not (folder.state / IDS).exists():
-        filters = plan.training if plan else presets.filters(settings)
         encode_corpus(job.corpus, job.survey, tokenizers, filters, folder.state)
     encoded = EncodedCorpus(folder.state)
 
     if plan is None:
         dtype = hardware.product_dtype(device, settings.training.get("precision", "auto"))
         speed = presets.Device(is_gpu, ranks.count * hardware.matrix_rate(device, dtype))
-        shape = start.model if start else None
         plan = presets.make_plan(settings, encoded, len(tokenizers.target), speed, shape)
+        plan = replace(plan, training=replace(plan.training, max_length=filters.max_length))
         is_t5 = shape is not None and shape.positions == "relative"
         if is_t5 and dtype == torch.float16 and plan.training.precision == "auto":  # it overflows
             plan = replace(plan, training=replace(plan.training, precision="float32"))
@@ -72,7 +76,7 @@ def prepare(
 
     batches = BatchStream(encoded, plan.training.batch_tokens, settings.seed)
     longest = max(int(encoded.lengths[:, 0].max()), start.longest_source if start else 1)
-    weights = start.weights if start else {}
+    weights = with_new_tokens(start.weights, plan.model, settings.seed) if start else {}
     bundle = Bundle(plan.model, tokenizers, job.corpus.languages, longest, weights, {})
     for line in _describe(job, plan, batches, validation, ranks):
         display.say(line)
@@ -87,8 +91,11 @@ def _tokenizer(job: Job, folder: RunFolder, is_gpu: bool, resuming: bool) -> Tok
         except (OSError, RuntimeError):
             raise DragomanError(f"{path} is missing or altered. Use a new --out.") from None
     texts = [side for pair in job.survey.sample for side in pair]
-    alphabet = len(set("".join(texts)))
-    size = presets.vocabulary_size(job.settings, job.survey.characters, alphabet, is_gpu)
+    characters = job.survey.characters
+    if job.corpus.has_trees:  # only their words are text
+        texts = texts[::2]
+        characters = sum(map(len, texts))
+    size = presets.vocabulary_size(job.settings, characters, len(set("".join(texts))), is_gpu)
     tokenizer = Tokenizer.learn(texts, size)
     with atomically(path) as partial:
         partial.write_bytes(tokenizer.model)

@@ -4,10 +4,11 @@
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dragoman.config import ModelConfig, TrainingConfig, updated
+from dragoman.config import MAX_TOKENS, ModelConfig, TrainingConfig, updated
 from dragoman.data.batches import steps_per_epoch
 from dragoman.data.encoded import EncodedCorpus
 from dragoman.errors import DragomanError
@@ -85,9 +86,18 @@ def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: 
     return int(settings.model.get("vocab_size", size))
 
 
-def filters(settings: Settings) -> TrainingConfig:
+def filters(settings: Settings, start: ModelConfig | None, has_trees: bool) -> TrainingConfig:
     """Which pairs to train on is known before the plan, since no preset changes it."""
-    return updated(TrainingConfig(), settings.training, "[training]")
+    config = updated(TrainingConfig(), settings.training, "[training]")
+    longest = (start or updated(ModelConfig(), settings.model, "[model]")).longest
+    wanted = config.longest
+    if has_trees and "max_length" not in settings.training:
+        wanted = MAX_TOKENS  # a tree has several tokens for each word
+    return (
+        config
+        if wanted == config.longest <= longest
+        else replace(config, max_length=min(wanted, longest))
+    )
 
 
 def make_plan(
@@ -103,14 +113,16 @@ def make_plan(
         shape["source_vocab_size"] = vocab_size
     size: str = settings.preset
     if paper := PAPER.get(size):
-        model = _with(paper.model, shape)
+        model = with_settings(paper.model, shape)
         warmup = max(1, settings.training.get("warmup_steps", paper.training.warmup_steps))
         training = replace(paper.training, adam_rate=(model.d_model * warmup) ** -0.5)
     else:
         size = "fine-tuned" if start else _choose_size(settings, corpus, vocab_size, device)
-        model = _with(start or SHAPES[size], shape)
+        model = with_settings(start or SHAPES[size], shape)
         tokens = _affordable_tokens(settings, corpus, model, device)
-        model = _with(replace(model, dropout=_dropout(tokens / corpus.target_tokens)), shape)
+        model = with_settings(
+            replace(model, dropout=_dropout(tokens / corpus.target_tokens)), shape
+        )
         training = _tuned_recipe(settings, corpus, tokens, model, fine_tuning=start is not None)
     on_cpu = 2048 if paper else 4096
     training = replace(training, pass_tokens=GPU_PASS_TOKENS if device.is_gpu else on_cpu)
@@ -131,7 +143,7 @@ def make_plan(
     return Plan(size, model, training, min(limits, default=None), seconds, not settings.budget)
 
 
-def _with(model: ModelConfig, values: dict[str, Any]) -> ModelConfig:
+def with_settings(model: ModelConfig, values: Mapping[str, Any]) -> ModelConfig:
     """As in the paper, d_k and d_v are d_model / h unless they are set."""
     changed = updated(model, values, "[model]")
     if (changed.d_model, changed.heads) == (model.d_model, model.heads):

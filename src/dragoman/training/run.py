@@ -15,10 +15,12 @@ from dragoman.data.survey import survey
 from dragoman.errors import DragomanError, warn
 from dragoman.files import StrPath
 from dragoman.text.languages import Languages, language_pair
+from dragoman.text.tree_tokenizer import TreeTokenizer
 from dragoman.training.display import Display, clock
 from dragoman.training.folder import RunFolder
 from dragoman.training.presets import check_fine_tuning
 from dragoman.training.settings import Settings, read_settings
+from dragoman.training.state import show_quality
 from dragoman.weights import checksum
 
 if TYPE_CHECKING:
@@ -52,7 +54,7 @@ def train(
 
     Args:
         corpus: Two aligned files, one table (TSV, CSV or JSON Lines), or a data set's name such
-            as "multi30k:en-de".
+            as "multi30k:en-de". Files of trees (.ptb or .mrg) train a parser.
         out: A new or empty folder. It always holds the best model so far.
         valid: A corpus to validate on. By default a data set's own, or a few held-out pairs.
         langs: The source and target language. They also pick a table's columns.
@@ -74,7 +76,7 @@ def train(
     """
     arguments = locals() | {"devices": 1}  # what each rank is called with
     started = time.monotonic()
-    budget = {"minutes": minutes, "steps": steps, "epochs": epochs}
+    budget: dict[str, Any] = {"minutes": minutes, "steps": steps, "epochs": epochs}
     settings = read_settings(config, preset=preset, seed=seed, **budget)
     valid = [valid] if isinstance(valid, str | PathLike) else valid
     request = Request(corpus, valid, language_pair(langs), encoding, settings, from_model)
@@ -135,6 +137,8 @@ def _lead(
     with folder.claimed():
         expected = start.languages if start else None
         text = open_corpus(corpus, "train", languages, encoding, expected)
+        if start and isinstance(start.tokenizers.target, TreeTokenizer) and not text.has_trees:
+            raise DragomanError(f"{from_model} is a parser, so give it trees (.ptb or .mrg).")
         valid = valid or ([text.valid_name] if text.valid_name else None)
         checks = open_corpus(valid, "valid", None, encoding, text.languages) if valid else None
         found = survey(text, checks)
@@ -164,5 +168,5 @@ def _lead(
             warn("fine-tuning improved neither validation score, so the model is left unchanged.")
         display.say(
             f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "
-            f"{best['step']:,}, with validation BLEU {best['valid_bleu']:.1f}."
+            f"{best['step']:,}, with validation {show_quality(best)}."
         )

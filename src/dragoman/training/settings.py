@@ -32,12 +32,14 @@ class Settings:
         return {name: value for name in BUDGETS if (value := getattr(self, name)) is not None}
 
 
-def read_settings(config: StrPath | Mapping[str, Any] | None, **arguments: Any) -> Settings:
+def read_settings(
+    config: StrPath | Mapping[str, Any] | None, where: str = "config", **arguments: Any
+) -> Settings:
     """Arguments that are not None win over `config`. A budget among them replaces all of its."""
     if config is None or isinstance(config, Mapping):
-        where, values = "config", dict(config or {})
+        values = dict(config or {})
     else:
-        where, values = str(config), _toml(config)
+        where, values = str(config), read_toml(config)
     _refuse_misplaced(values, where)
     refuse_unknown(values, list(asdict(Settings())), where)
     updated(ModelConfig(), values.get("model", {}), f"{where}, [model]")
@@ -50,7 +52,7 @@ def read_settings(config: StrPath | Mapping[str, Any] | None, **arguments: Any) 
     return replace(Settings(**values), **given)
 
 
-def _toml(path: StrPath) -> dict[str, Any]:
+def read_toml(path: StrPath) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(read_lines(Path(path))))
     except (ValueError, RecursionError) as error:

@@ -18,7 +18,20 @@ DECAY_SHARE = 0.7
 COOL_DOWN = 0.3
 """Once validation stops improving, it falls to zero instead over this share of further steps."""
 
-_LOSS_GAIN, _BLEU_GAIN = 0.01, 0.3  # less than these is no improvement
+_LOSS_GAIN, _QUALITY_GAIN = 0.01, 0.3  # less than these is no improvement
+
+
+def metric(record: Record) -> str:
+    """What a validation is judged by."""
+    return "F1" if "valid_f1" in record else "BLEU"
+
+
+def quality(record: Record) -> float:
+    return float(record[f"valid_{metric(record).lower()}"])
+
+
+def show_quality(record: Record) -> str:
+    return f"{metric(record)} {quality(record):.1f}"
 
 
 def rate_factor(config: TrainingConfig, step: int, progress: float) -> float:
@@ -65,7 +78,7 @@ class State:
 
     @property
     def validations(self) -> list[Record]:
-        return [record for record in self.history if "valid_bleu" in record]
+        return [record for record in self.history if "valid_loss" in record]
 
     def progress(self, plan: Plan) -> float:
         """The share of the budget that is spent. The run ends at 1."""
@@ -90,23 +103,23 @@ class State:
         return self.best is record
 
     def _stale(self) -> int:
-        """Validations since one clearly beat the mark for either loss or BLEU."""
-        loss, bleu, stale = math.inf, 0.0, 0
+        """Validations since one clearly beat the mark for either loss or quality."""
+        loss, mark, stale = math.inf, 0.0, 0
         for record in self.validations:
             stale += 1
             if record["valid_loss"] < loss - _LOSS_GAIN:
                 loss, stale = record["valid_loss"], 0
-            if record["valid_bleu"] > bleu + _BLEU_GAIN:
-                bleu, stale = record["valid_bleu"], 0
+            if quality(record) > mark + _QUALITY_GAIN:
+                mark, stale = quality(record), 0
         return stale
 
 
 def _beats(record: Record, best: Record) -> bool:
-    """By BLEU, and at equal BLEU by loss.
+    """By quality, and at equal quality by loss.
 
     The model that fine-tuning starts from yields to either, or luck on a few held-out pairs
     could undo the whole run.
     """
-    may_win_by_loss = best["step"] == 0 or record["valid_bleu"] == best["valid_bleu"]
+    may_win_by_loss = best["step"] == 0 or quality(record) == quality(best)
     lower_loss = may_win_by_loss and record["valid_loss"] < best["valid_loss"]
-    return bool(record["valid_bleu"] > best["valid_bleu"] or lower_loss)
+    return bool(quality(record) > quality(best) or lower_loss)

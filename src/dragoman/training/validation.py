@@ -1,4 +1,4 @@
-"""Loss and BLEU on pairs that the model has not trained on."""
+"""Loss and BLEU, or a parser's F1, on pairs that the model has not trained on."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,12 @@ from dragoman.engines.pytorch import TorchEngine
 from dragoman.errors import DragomanError, counted, warn
 from dragoman.metrics import bleu
 from dragoman.model.transformer import Transformer
+from dragoman.parsing import evalb
+from dragoman.parsing.search import Parser
 from dragoman.search import Request, beam_search
 from dragoman.text.tokenizers import Tokenizers
+from dragoman.text.tree_tokenizer import TreeTokenizer
+from dragoman.text.trees import read_tree
 from dragoman.training.state import Record
 
 
@@ -23,7 +27,7 @@ class Validation:
     """At most `valid_pairs` of the pairs, evenly spread, decoded greedily."""
 
     def __init__(self, pairs: Sequence[Pair], tokenizers: Tokenizers, config: TrainingConfig):
-        self.tokenizer, self._compiled = tokenizers.target, config.compile
+        (self.source_tokenizer, self.tokenizer), self._compiled = tokenizers, config.compile
         count = min(len(pairs), config.valid_pairs)
         chosen = [pairs[number * len(pairs) // count] for number in range(count)]
         ids = [(tokenizers.source.encode(s), tokenizers.target.encode(t)) for s, t in chosen]
@@ -48,16 +52,23 @@ class Validation:
         loss = -sum(engine.force(self.sources, self.targets)) / self.tokens
         if not math.isfinite(loss):
             raise FloatingPointError
+        if isinstance(self.tokenizer, TreeTokenizer):
+            parser = Parser(model.config, self.source_tokenizer, self.tokenizer)
+            golds = [read_tree(tree) for _, tree in self.pairs]
+            trees = parser.parse(engine, [gold.words for gold in golds], beam=1)
+            f1 = evalb.summarise(evalb.compare_parses(golds, trees, evalb.COLLINS))["f1"]
+            scores, sample = {"valid_f1": round(f1, 2)}, str(trees[0])
+        else:
+            texts = self._translate(engine)
+            score, _ = bleu(texts, [target for _, target in self.pairs])
+            scores, sample = {"valid_bleu": round(score, 2)}, texts[0].strip()
+        return {"valid_loss": round(loss, 4), **scores, "sample": [self.pairs[0][0], sample]}
+
+    def _translate(self, engine: TorchEngine) -> list[str]:
         # An output far longer than its reference has failed, and needn't be waited for.
         requests = [
-            Request(source, 5 + 3 * len(target) // 2)
+            Request(source, min(5 + 3 * len(target) // 2, engine.model.config.longest_output))
             for source, target in zip(self.sources, self.targets, strict=True)
         ]
         results = beam_search(engine.stepper(), requests, beam=1)
-        texts = [self.tokenizer.decode(found[0].tokens) if found else "" for found in results]
-        score, _ = bleu(texts, [target for _, target in self.pairs])
-        return {
-            "valid_loss": round(loss, 4),
-            "valid_bleu": round(score, 2),
-            "sample": [self.pairs[0][0], texts[0].strip()],
-        }
+        return [self.tokenizer.decode(found[0].tokens) if found else "" for found in results]

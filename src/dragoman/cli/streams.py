@@ -1,0 +1,54 @@
+"""Lines in and lines out, for the commands that take FILE and --out."""
+
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO, cast
+
+from dragoman.errors import DragomanError
+from dragoman.files import atomically
+from dragoman.text.lines import read_blocks, read_file_blocks
+
+
+def refuse_overwriting(args: Namespace) -> None:
+    with suppress(OSError):  # reading will say what is wrong
+        source = args.file.stat() if args.file else os.fstat(sys.stdin.fileno())
+        if args.out and args.out.is_file() and os.path.samestat(args.out.stat(), source):
+            raise DragomanError(
+                f"--out {args.out} is the input file. Name another, so that it is kept."
+            )
+
+
+def read_input(args: Namespace, prompt: str) -> Iterator[list[str]]:
+    """Blocks of the lines that have come so far."""
+    if args.file:
+        return read_file_blocks(args.file, args.encoding)
+    if sys.stdin.isatty():
+        return _prompted(f"{prompt}> ")
+    return read_blocks(cast(io.BufferedIOBase, sys.stdin.buffer), "standard input", args.encoding)
+
+
+@contextmanager
+def open_output(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with atomically(path) as partial, partial.open("w", encoding="utf-8") as output:
+        yield output
+
+
+def _prompted(prompt: str) -> Iterator[list[str]]:
+    print("Type a sentence and press Enter. Ctrl-D ends.", file=sys.stderr)
+    cast(io.TextIOWrapper, sys.stdin).reconfigure(errors="replace")  # a half-erased character
+    with suppress(ImportError):
+        import readline  # noqa: F401  (it gives `input` editing and history)
+    with suppress(EOFError):
+        while True:
+            if not sys.stdout.isatty():  # `input` would put its prompt among the results
+                print(prompt, end="", file=sys.stderr, flush=True)
+            yield [input(prompt if sys.stdout.isatty() else "")]
+    print(file=sys.stderr)

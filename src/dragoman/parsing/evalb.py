@@ -1,0 +1,148 @@
+"""Labelled precision, recall and F1, by the rules of EVALB (Sekine and Collins 1997)."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from dragoman.errors import DragomanError
+from dragoman.text.lines import read_lines
+from dragoman.text.trees import EMPTY_ELEMENT, Bracket, Tree, category
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a .prm file sets."""
+
+    labelled: bool = True
+    cutoff: int = 40  # words in a sentence that counts as short
+    deleted: Set[str] = frozenset()  # a tag takes its word with it
+    deleted_for_length: Set[str] = frozenset()
+    equal_labels: Mapping[str, str] = field(default_factory=dict)
+    equal_words: Mapping[str, str] = field(default_factory=dict)
+
+
+COLLINS = Rules(
+    deleted=frozenset({"TOP", EMPTY_ELEMENT, ",", ":", "``", "''", "."}),
+    deleted_for_length=frozenset({EMPTY_ELEMENT}),
+    equal_labels={"PRT": "ADVP"},
+)
+
+
+def read_rules(path: Path) -> Rules:
+    values: dict[str, Any] = {"deleted": set(), "deleted_for_length": set()}
+    values |= {"equal_labels": {}, "equal_words": {}}
+    for number, line in enumerate(read_lines(path), start=1):
+        key, *rest = line.split() or ["#"]
+        match [key.upper(), *rest]:
+            case ["LABELED", "0" | "1" as value]:
+                values["labelled"] = value == "1"
+            case ["CUTOFF_LEN", value] if value.isdecimal() and len(value) < 10:
+                values["cutoff"] = int(value)
+            case ["DELETE_LABEL" | "DELETE_LABEL_FOR_LENGTH" as name, label]:
+                values["deleted" if name == "DELETE_LABEL" else "deleted_for_length"].add(label)
+            case ["EQ_LABEL" | "EQ_WORD" as name, one, other]:
+                same = values["equal_labels" if name == "EQ_LABEL" else "equal_words"]
+                kept, lost = same.get(one, one), same.get(other, other)
+                same |= {word: kept for word in (lost, *same) if same.get(word, word) == lost}
+            case [name, *_] if name not in ("DEBUG", "MAX_ERROR") and not name.startswith("#"):
+                raise DragomanError(
+                    f"{path}, line {number:,}: {line.strip()[:40]!r} is not a setting of EVALB "
+                    "with its value. Mend or remove that line."
+                )
+    return Rules(**values)
+
+
+class Counts(NamedTuple):
+    """Of one sentence. A test tree that is empty is skipped, and one of other words is an error."""
+
+    length: int
+    status: Literal["valid", "error", "skipped"]
+    matched: int = 0
+    gold: int = 0
+    test: int = 0
+    crossing: int = 0
+    words: int = 0
+    right_tags: int = 0
+
+
+def compare(gold: Tree, test: Tree, rules: Rules) -> Counts:
+    length = sum(tag not in rules.deleted_for_length for tag in gold.tags)
+    if not test.words:
+        return Counts(length, "skipped")
+    gold, test = _as_scored(gold, rules), _as_scored(test, rules)
+    if gold.words != test.words:
+        return Counts(length, "error")
+    return Counts(
+        length,
+        "valid",
+        matched=(Counter(gold.brackets) & Counter(test.brackets)).total(),
+        gold=len(gold.brackets),
+        test=len(test.brackets),
+        crossing=sum(
+            any(a < start < b < end or start < a < end < b for _, a, b in gold.brackets)
+            for _, start, end in test.brackets
+        ),
+        words=len(gold.words),
+        right_tags=sum(a == b for a, b in zip(gold.tags, test.tags, strict=True)),
+    )
+
+
+def _as_scored(tree: Tree, rules: Rules) -> Tree:
+    def label(name: str) -> str:
+        return rules.equal_labels.get(name, name)
+
+    tree = tree.without_words(tag in rules.deleted for tag in tree.tags)
+    return Tree(
+        tuple(rules.equal_words.get(word, word) for word in tree.words),
+        tuple(map(label, tree.tags)),
+        tuple(
+            Bracket(label(category(name)) if rules.labelled else "", start, end)
+            for name, start, end in tree.brackets
+            if category(name) not in rules.deleted
+        ),
+    )
+
+
+def summarise(sentences: Iterable[Counts]) -> dict[str, float]:
+    """EVALB's summary of the valid sentences, in percent but for the crossings of a sentence."""
+    valid = [one for one in sentences if one.status == "valid"]
+
+    def share(part: float, whole: float) -> float:
+        return 100 * part / whole if whole else 0.0
+
+    matched, gold, test, crossing, words, right_tags = (
+        sum(getattr(one, name) for one in valid) for name in Counts._fields[2:]
+    )
+    return {
+        "f1": share(2 * matched, gold + test),
+        "precision": share(matched, test),
+        "recall": share(matched, gold),
+        "complete_match": share(sum(c.matched == c.gold == c.test for c in valid), len(valid)),
+        "average_crossing": share(crossing, len(valid)) / 100,
+        "no_crossing": share(sum(one.crossing == 0 for one in valid), len(valid)),
+        "two_crossings_or_fewer": share(sum(one.crossing <= 2 for one in valid), len(valid)),
+        "tagging_accuracy": share(right_tags, words),
+    }
+
+
+def compare_parses(golds: Sequence[Tree], tests: Sequence[Tree], rules: Rules) -> list[Counts]:
+    """For a parser's trees, which have the gold words.
+
+    The gold tags say which words are punctuation. Otherwise EVALB would leave out, as an error,
+    each sentence in which the parser takes a word for punctuation, and flatter the parser.
+    """
+    counts = []
+    for gold, test in zip(golds, tests, strict=True):
+        pairs = zip(gold.tags, test.tags, strict=True)
+        tags = (a if a in rules.deleted else "" if b in rules.deleted else b for a, b in pairs)
+        counts.append(compare(gold, test._replace(tags=tuple(tags)), rules))
+    return counts
+
+
+def right_branching(gold: Tree) -> Tree:
+    """The baseline that needs no learning: an S, and an NP from each later word to the end."""
+    count = len(gold.words)
+    inner = (Bracket("NP", start, count) for start in range(count - 2, 0, -1))
+    return gold._replace(brackets=(*inner, Bracket("S", 0, count)))

@@ -1,0 +1,121 @@
+"""Beam search that can write nothing but a well-formed tree over the given words."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from dragoman.config import ModelConfig
+from dragoman.engines import Engine
+from dragoman.errors import DragomanError, warn_of
+from dragoman.parsing.words import split_words
+from dragoman.search import Choice, Constraint, Request, Search
+from dragoman.text.sentences import split_sentences
+from dragoman.text.tokenizer import END, Tokenizer
+from dragoman.text.tree_tokenizer import TreeTokenizer
+from dragoman.text.trees import Move, Tree, joined, unescaped
+
+ALPHA = 0.3
+"""The paper's length penalty for parsing."""
+
+Words = Sequence[str]
+
+
+class Parser:
+    def __init__(self, model: ModelConfig, source: Tokenizer, target: TreeTokenizer):
+        self.model, self.source, self.target = model, source, target
+        self.opens = [target.ids[Move("open", label)] for label in target.phrases]
+        self.tags = [target.ids[Move("word", tag)] for tag in target.tags]
+
+    def sentences(self, text: str, tokenised: bool, language: str | None) -> list[Words]:
+        if tokenised:
+            sentences = [text.split()]
+        else:
+            at_hyphens = "HYPH" in self.target.tags
+            sentences = [split_words(one, at_hyphens) for one in split_sentences(text, language)]
+        return [[unescaped(word) for word in words] for words in sentences if words]
+
+    def parse(
+        self, engine: Engine, sentences: Sequence[Words], beam: int, alpha: float = ALPHA
+    ) -> list[Tree]:
+        split = [list(self._pieces(words)) for words in sentences]
+        too_long = [" ".join(pieces[0]) for pieces in split if len(pieces) > 1]
+        warn_of(too_long, "parsed in pieces, being too long for the model")
+        search = Search([self._request(words) for words in chain(*split)], beam, alpha=alpha)
+        engine.run(search)
+        if not all(results := search.results()):
+            raise DragomanError("the model's scores are not numbers. Train it again.")
+        found = (best.tokens for (best,) in results)
+        return [joined(self.target.tree(next(found), words) for words in own) for own in split]
+
+    def _pieces(self, words: Words) -> Iterator[Words]:
+        """A usual tree has under three moves a word, and they must fit what training allows."""
+        if len(words) == 1 or (
+            4 * len(words) <= self.model.longest
+            and 3 * len(words) + len(self.source.encode(" ".join(words))) <= self.model.longest
+        ):
+            yield words
+        else:
+            yield from self._pieces(words[: len(words) // 2])
+            yield from self._pieces(words[len(words) // 2 :])
+
+    def _request(self, words: Words) -> Request:
+        """There is room for two brackets a word, and five more. Real trees have about one."""
+        most = self.model.longest - 3  # this cuts only a lone, endless word, which the tree keeps
+        spellings = [tokens[:most] for tokens in self.target.spellings(words)]
+        owed = len(words) + sum(map(len, spellings))
+        room = min(owed + 4 * len(words) + 10, self.model.longest_output)
+        rules = _Rules(self, spellings, _State(0, spellings[0], None, None, owed, room))
+        return Request(self.source.encode(" ".join(words))[:most], room, rules)
+
+
+_Stack = tuple[int, "_Stack"] | None  # the token that closes each open bracket, innermost first
+
+
+class _State(NamedTuple):
+    tagged: int  # how many words
+    spelling: Sequence[int]  # what is left of the word that is being spelt
+    unclosed: _Stack
+    last: str | None  # the kind of the latest move
+    owed: int
+    room: int
+
+
+class _Rules(Constraint):
+    def __init__(self, parser: Parser, spellings: Sequence[Sequence[int]], state: _State):
+        self.parser, self.spellings, self.state = parser, spellings, state
+        self._choice = Choice(allowed=state.spelling[:1] or self._moves())
+
+    def _moves(self) -> list[int]:
+        tagged, _, unclosed, last, owed, room = self.state
+        has_words = tagged + 1 < len(self.spellings)
+        if self.parser.target.form == "in-order":  # a bracket opens around what was just finished
+            may_open, may_close = last in ("word", "close"), True
+        else:
+            may_open, may_close = has_words, last != "open"
+        return [
+            *(() if owed else (END,)),
+            *(self.parser.tags if has_words else ()),
+            *(self.parser.opens if may_open and owed + 2 <= room else ()),
+            *(unclosed[:1] if unclosed and may_close else ()),
+        ]
+
+    def choice(self) -> Choice:
+        return self._choice
+
+    def owed(self) -> int:
+        return self.state.owed
+
+    def advance(self, token: int) -> Constraint:
+        tagged, spelling, unclosed, last, owed, room = self.state
+        if spelling:
+            spelling = spelling[1:]
+        else:
+            last, label = self.parser.target.moves[token]
+            if last == "word":
+                tagged, spelling = tagged + 1, self.spellings[tagged + 1]
+            elif last == "open":
+                unclosed, owed = (self.parser.target.ids[Move("close", label)], unclosed), owed + 2
+            elif unclosed:
+                unclosed = unclosed[1]
+        state = _State(tagged, spelling, unclosed, last, owed - 1, room - 1)
+        return _Rules(self.parser, self.spellings, state)

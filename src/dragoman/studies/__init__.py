@@ -1,0 +1,1 @@
+"""Experiments that train or score many models: ablations, and scores by sentence length."""
