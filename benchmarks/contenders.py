@@ -215,6 +215,7 @@ class Marian(Peer):
 
 class Eole(Peer):
     name = "eole"
+    dtype = "fp32"
     # Its own list of needs brings in speech and data set packages that training never imports.
     installs = (
         f"torch=={version('torch').partition('+')[0]}",
@@ -237,7 +238,7 @@ class Eole(Peer):
             "data": {"corpus_1": {"path_src": "train.en", "path_tgt": "train.de"}},
             "training": {
                 "model_path": "model",
-                "compute_dtype": "fp32",
+                "compute_dtype": self.dtype,
                 "self_attn_backend": "pytorch",
                 "log_attention_entropy": False,
                 "num_workers": 0,

@@ -91,6 +91,18 @@ def operations(model: ModelConfig) -> float:
     return total
 
 
+def choose_dtype(eole: Eole) -> None:
+    """On a CPU that has bfloat16, eole gets whichever type is faster."""
+    speeds = {}
+    for eole.dtype in ("fp32", "bf16"):
+        with tempfile.TemporaryDirectory() as folder:
+            speeds[eole.dtype] = round(
+                eole.train(replace(RACE["eole"], steps=60), Path(folder)).pace()[0]
+            )
+    eole.dtype = max(speeds, key=speeds.__getitem__)
+    print(f"eole's tokens a second: {speeds}\n", flush=True)
+
+
 def compare_speed(name: str, peers: list[Peer], rounds: int) -> None:
     task, ours = SPEED[name], [Dragoman(), Dragoman("float32")]
     runs: dict[str, list[Run]] = {contender.name: [] for contender in (*ours, *peers)}
@@ -209,6 +221,8 @@ def main() -> None:
     for peer in peers:
         peer.install()
         print(f"{peer.name}: {peer.installs[-1].split()[-1]}; races with {RACE[peer.name]}\n")
+    if hardware.has_bfloat16(CPU):
+        choose_dtype(peers[0])
     for name in arguments.only:
         if name in SPEED:
             compare_speed(name, peers, arguments.rounds)

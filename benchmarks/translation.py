@@ -90,7 +90,7 @@ class Bench:
         return Case(Path(name).name, model, f"wmt14:en-{language}", 200, name)
 
     def cases(self) -> list[Case]:
-        trained = self.make("multi30k", "train", "multi30k:en-de", "--epochs", "6")
+        trained = self.make("multi30k", "train", "multi30k:en-de", "--epochs", "2")
         cases = [self.imported(T5, "de"), Case("Multi30k", trained, "multi30k:en-de", 1000)]
         for case in cases:
             self.make(f"{case.model.name}-ct2", "export", case.model, "--int8")

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,29 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def translator(model):
     return dragoman.Translator.load(model, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """It fails the test on a script's error, a dialog, or a request that leaves this machine."""
+    page, faults = browser.new_page(), []
+    local = ("file:", "data:", "blob:", "http://127.0.0.1:")
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+    page.route(lambda url: not url.startswith(local), lambda r: (faults.append(r), r.abort()))
+    yield page
+    page.close()
+    assert not faults
 
 
 @pytest.fixture

@@ -79,8 +79,7 @@ def engine(**changes):
     model = random_model(**changes).double()
     with torch.no_grad():
         model.embedding *= 0.3
-        if model.config.norm_kind == "layer":
-            model.decoder[-1].residuals[-1].norm.bias += 8 * model.embedding[END]
+        model.decoder[-1].residuals[-1].norm.bias += 8 * model.embedding[END]
     return TorchEngine(model)
 
 
@@ -95,13 +94,21 @@ def assert_same(found, expected):
         assert [h.score for h in ours] == pytest.approx([h.score for h in theirs])
 
 
-@pytest.mark.parametrize("changes", [{}, {"norm": "pre", "d_k": 3, "d_v": 5}, VARIANTS["T5 1.1"]])
+@pytest.mark.parametrize("changes", [{}, {"norm": "pre", "d_k": 3, "d_v": 5}])
 @pytest.mark.parametrize("constraint", [search.UNCONSTRAINED, Phrase([7, 8])])
 @pytest.mark.parametrize("beam", [1, 3])
 def test_cached_search_matches_uncached(changes, constraint, beam):
     model, asked = engine(**changes), requests(5, constraint)
     expected = beam_search(UncachedStepper(model.model), asked, beam, beam)
     assert_same(beam_search(model.stepper(), asked, beam, beam), expected)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_kind_of_model_decodes_with_the_cache_as_without(variant):
+    model, asked = TorchEngine(random_model(**VARIANTS[variant]).double()), requests(4)
+    job = search.Search(asked, 2, 2)
+    job.run(model.stepper(), search.Batching(rows=6, refill=1.0))  # rows at different positions
+    assert_same(job.results(), beam_search(UncachedStepper(model.model), asked, 2, 2))
 
 
 @pytest.mark.parametrize("rows", [16, 256])  # with 16, sentences join while others are mid-way

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 
 class DragomanError(Exception):
@@ -36,11 +37,12 @@ def tell(message: str) -> None:
 
 
 @contextmanager
-def warnings_as_lines() -> Iterator[None]:
-    """As a command shows them: each one, and with no file name or source line."""
+def warnings_as_lines(*, once: bool = False) -> Iterator[None]:
+    """As a command shows them, with no file name or source line."""
+    show = cache(tell) if once else tell
     with warnings.catch_warnings():
         warnings.simplefilter("always", DragomanWarning)
-        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: show(f"warning: {message}")
         yield
 
 

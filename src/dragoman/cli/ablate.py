@@ -11,7 +11,7 @@ from typing import get_args
 
 from dragoman.cli import options
 from dragoman.config import Preset
-from dragoman.errors import DragomanWarning
+from dragoman.errors import warnings_as_lines
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,11 +40,11 @@ def run(args: Namespace) -> None:
     from dragoman.studies.variants import read_study
     from dragoman.text.languages import language_pair
 
-    # Each run reads the same corpus, and a variant that repeats itself is a result.
-    warnings.simplefilter("once", DragomanWarning)
-    warnings.filterwarnings("ignore", ".*stopped at the length limit")
     budget = {"epochs": args.epochs, "steps": args.steps}
     study = read_study(args.config, args.only, preset=args.preset, **budget)
     data = Data(args.corpus, args.valid, args.test, language_pair(args.langs), args.encoding)
-    ablation = Ablation(study, data, args.out, args.device, args.threads)
-    print(ablation.run(args.seeds, args.baseline_seeds, args.by_length), end="")
+    # Each run reads the same corpus, and a variant that repeats itself is a result.
+    with warnings_as_lines(once=True):
+        warnings.filterwarnings("ignore", ".*stopped at the length limit")
+        ablation = Ablation(study, data, args.out, args.device, args.threads)
+        print(ablation.run(args.seeds, args.baseline_seeds, args.by_length), end="")

@@ -112,7 +112,7 @@ class TorchStepper:
     """See `search.Stepper`."""
 
     def __init__(self, model: Transformer, unwritable: Ids):
-        self.model, self.unwritable = model, list(unwritable)
+        self.model, self.unwritable = model, unwritable
         self.device = model.embedding.device
         self.cache = Cache(model.config, like=model.embedding)
         self.source: list[Memory] = []  # for each layer; held once a sentence, not once a row
@@ -135,17 +135,7 @@ class TorchStepper:
         layout = Layout(list(Counter(self.sentences).values()), self.device)
         newest = Packed(torch.tensor(tokens, device=self.device), layout)
         y = self.model.decode(newest, self.source, self.cache)
-        log_probs = self.model.logits(y).log_softmax(-1)  # [rows, vocabulary]
-
-        options: list[dict[int, float]] = [{} for _ in tokens]
-        log_probs[:, self.unwritable] = -math.inf
-        for row, choice in enumerate(choices):
-            if choice is not FREE:
-                options[row] = _apply(choice, log_probs[row])
-        values, indices = log_probs.topk(min(best, log_probs.size(1)))
-        for found, ids, scores in zip(options, indices.tolist(), values.tolist(), strict=True):
-            found.update(pair for pair in zip(ids, scores, strict=True) if pair[1] > -math.inf)
-        return options
+        return choose(self.model.logits(y).log_softmax(-1), self.unwritable, choices, best)
 
     @torch.inference_mode()
     def reorder(self, rows: Sequence[int]) -> None:
@@ -160,15 +150,34 @@ class TorchStepper:
         self.sentences = [place[self.sentences[row]] for row in rows]
 
 
-def _apply(choice: Choice, log_probs: Tensor) -> dict[int, float]:
-    """Mask one row in place, and return the scores of its wanted tokens."""
-    wanted = {token: float(log_probs[token]) for token in choice.wanted}
-    if choice.allowed is not None:
-        forbidden = torch.ones_like(log_probs, dtype=torch.bool)
-        forbidden[list(choice.allowed)] = False
-        log_probs.masked_fill_(forbidden, -math.inf)
-    log_probs[list(choice.banned)] = -math.inf
-    return wanted
+def choose(
+    log_probs: Tensor, unwritable: Ids, choices: Sequence[Choice], best: int
+) -> list[dict[int, float]]:
+    """What `Stepper.step` returns, from [rows, vocabulary], which it overwrites."""
+    log_probs[:, list(unwritable)] = -math.inf
+    is_free = all(choice is FREE for choice in choices)
+    options = [{} for _ in choices] if is_free else _apply(choices, log_probs)
+    values, indices = log_probs.topk(min(best, log_probs.size(1)))
+    for found, ids, scores in zip(options, indices.tolist(), values.tolist(), strict=True):
+        found.update(pair for pair in zip(ids, scores, strict=True) if pair[1] > -math.inf)
+    return options
+
+
+def _apply(choices: Sequence[Choice], log_probs: Tensor) -> list[dict[int, float]]:
+    """Mask each row in place, and return the scores of its wanted tokens."""
+
+    def places(tokens: Sequence[Ids]) -> tuple[Tensor, Tensor]:
+        rows = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
+        columns = np.fromiter(chain.from_iterable(tokens), np.int64)
+        return upload(rows, log_probs.device), upload(columns, log_probs.device)
+
+    wanted = iter(log_probs[places([choice.wanted for choice in choices])].tolist())
+    allowed = places([choice.allowed or () for choice in choices])
+    kept = log_probs[allowed]
+    log_probs[[row for row, choice in enumerate(choices) if choice.allowed is not None]] = -math.inf
+    log_probs[allowed] = kept
+    log_probs[places([choice.banned for choice in choices])] = -math.inf
+    return [{token: next(wanted) for token in choice.wanted} for choice in choices]
 
 
 def _stacked(*memories: Memory) -> Memory:

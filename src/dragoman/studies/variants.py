@@ -80,7 +80,7 @@ def _as_in_the_paper(settings: Settings) -> Settings:
         return settings
     names = ("norm", "bias", "init", "dropout", "attention_dropout", "ff_dropout")
     model = {name: getattr(PAPER["base"].model, name) for name in names}
-    rate = round(0.003 * (128 / _shape(settings).d_model) ** 0.5, 6)
+    rate = round(0.002 * (128 / _shape(settings).d_model) ** 0.5, 6)
     training = {"optimizer": "adam", "adam_rate": rate, "weight_decay": 0.0}
     return replace(
         settings, model=model | dict(settings.model), training=training | dict(settings.training)

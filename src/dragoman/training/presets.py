@@ -209,11 +209,15 @@ def _tuned_recipe(
         muon_rate=round(0.018 * scale * min(1.0, 128 / model.d_model) ** 0.25, 6),
         weight_decay=0.07,
         schedule="linear",
-        warmup_steps=_clamp(steps // 20, 1, 30 if model.norm == "pre" else 500),
+        warmup_steps=_clamp(steps // 20, 1, 30)
+        if model.norm == "pre"
+        else _clamp(steps // 4, 1, 500),
         batch_tokens=batch,
         average_last=1,
         validate_every=validate_every,
-        valid_pairs=_clamp(round(tokens / 1000), 100, 1500),
+        valid_pairs=_clamp(
+            round(tokens / 50 / max(20, corpus.target_tokens / len(corpus))), 100, 1500
+        ),
         patience=3,
     )
 

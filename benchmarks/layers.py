@@ -1,0 +1,92 @@
+"""The paper's Table 1: the time and memory of one layer of each kind, as a sentence grows.
+
+    python benchmarks/layers.py --picture build/layers.png
+
+Forward and backward in float32, on PyTorch's own kernels, with the same number of tokens in a batch
+at every length. Attention is the plain function, which keeps its n × n weights.
+"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from measuring import print_table
+from torch import Tensor, nn
+
+from dragoman.figures import new_figure, saving
+from dragoman.model.transformer import attention_weights
+
+WIDTH, HEADS, TOKENS = 256, 4, 2048
+LENGTHS = (8, 32, 128, 512, 2048)
+
+Layer = Callable[[Tensor], Tensor]
+
+
+def make_layers() -> dict[str, Layer]:
+    project, join = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
+    lstm, convolution = (
+        nn.LSTM(WIDTH, WIDTH, batch_first=True),
+        nn.Conv1d(WIDTH, WIDTH, 3, padding=1),
+    )
+
+    def attend(x: Tensor) -> Tensor:
+        query, key, value = project(x).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        heads = attention_weights(query, key, torch.tensor(True)) @ value
+        return join(heads.transpose(1, 2).flatten(2))
+
+    return {
+        "Self-attention": attend,
+        "Recurrent (LSTM)": lambda x: lstm(x)[0],
+        "Convolution (k = 3)": lambda x: convolution(x.mT).relu().mT,
+    }
+
+
+def milliseconds(layer: Layer, x: Tensor) -> float:
+    started = time.perf_counter()
+    layer(x).sum().backward()
+    return 1000 * (time.perf_counter() - started)
+
+
+def kept_megabytes(layer: Layer, x: Tensor) -> float:
+    """What the forward pass keeps for the backward one, weights included."""
+    sizes = {}
+
+    def note(tensor: Tensor) -> Tensor:
+        sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        layer(x)
+    return sum(sizes.values()) / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--picture", type=Path, default=Path("build/layers.png"))
+    arguments, layers = parser.parse_args(), make_layers()
+    times, memory = ({name: [] for name in layers} for _ in range(2))
+    for length in LENGTHS:
+        x = torch.randn(TOKENS // length, length, WIDTH, requires_grad=True)
+        rounds = [[milliseconds(layer, x) for layer in layers.values()] for _ in range(8)]
+        for name, own in zip(layers, zip(*rounds[1:], strict=True), strict=True):
+            times[name].append(statistics.median(own))
+            memory[name].append(kept_megabytes(layers[name], x))
+    arguments.picture.parent.mkdir(parents=True, exist_ok=True)
+    with saving(arguments.picture) as save:
+        figure = new_figure(9, 3.2)
+        titles = ("Milliseconds", "Megabytes kept")
+        for axes, title, curves in zip(figure.subplots(1, 2), titles, (times, memory), strict=True):
+            rows = [[name, *(f"{value:.0f}" for value in curve)] for name, curve in curves.items()]
+            print_table([title, *map(str, LENGTHS)], rows)
+            for name, curve in curves.items():
+                axes.plot(list(map(str, LENGTHS)), curve, "o-", label=name)
+            axes.set(xlabel=f"Sentence length, at {TOKENS:,} tokens a batch", ylabel=title, ylim=0)
+        axes.legend()
+        save(figure)
+
+
+if __name__ == "__main__":
+    main()
