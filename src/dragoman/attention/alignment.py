@@ -10,12 +10,11 @@ from dragoman.weights import Array
 
 
 def token_links(cross: Array) -> Array:
-    """From [layers, heads, target tokens + 1, source tokens + 1] to [target, source] tokens.
+    """From cross-attention to [target tokens, source tokens], without the end tokens.
 
-    The end token is no word, but takes much of the attention, so each head's is shared out.
+    The last layers look at what is to be written next, and the first at what was just written.
     """
-    weights = cross[:, :, :-1, :-1]
-    links: Array = weights[-2:].sum(axis=(0, 1))
+    links: Array = cross[-2:, :, :-1, :-1].sum(axis=(0, 1))
     return links
 
 

@@ -23,7 +23,9 @@ def draw_heads(
         figure = new_figure(columns * width + 1.8, rows * height + 1.3)
         for number, (name, weights) in enumerate(panels.items()):
             axes = figure.add_subplot(rows, columns, number + 1)
-            image = axes.imshow(weights, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+            image = axes.imshow(
+                weights, cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto"
+            )
             axes.set_title(name, fontsize=9)
             left = queries if number % columns == 0 else ()
             below = keys if number + columns >= len(panels) else ()

@@ -1,7 +1,7 @@
 "use strict";
 // The user's text only ever becomes a text node.
 const data = JSON.parse(document.getElementById("data").textContent);
-const INK = [20, 90, 190], ROW = 22, LINES_WIDTH = 150;
+const INK = [20, 90, 190], ROW = 20, LINES_WIDTH = 150;
 const HINT = "Each row is a token, and shows where it looks. Hover over a token, or tab to it.";
 
 const byId = (id) => document.getElementById(id);
@@ -96,7 +96,18 @@ function showHead(kind, layer, head) {
 const nameOf = (kind, layer, head) =>
   `Layer ${layer + 1}, ${head < kind.heads ? `head ${head + 1}` : "mean of the heads"}`;
 
-function showKind(kind, firstLayer = kind.layers, firstHead = kind.heads + 1) {
+// Unless the user has named it, the page opens on the head that picks out the most keys. It is of
+// the later layers, since the first ones look at what was just written, and seem off by one.
+function clearest(kind, onlyLayer, onlyHead) {
+  const layers = onlyLayer ? [onlyLayer - 1] : range(kind.layers).slice(kind.layers >> 1);
+  const heads = onlyHead ? [onlyHead - 1] : range(kind.heads);
+  const reach = (weights) =>
+    kind.keys.reduce((sum, _, k) => sum + Math.max(...weights.map((row) => row[k])), 0);
+  const choices = layers.flatMap((n) => heads.map((h) => [reach(weightsOf(kind, n, h)), n, h]));
+  return choices.sort(([a], [b]) => b - a)[0].slice(1);
+}
+
+function showKind(kind, onlyLayer, onlyHead) {
   const table = byId("overview"), heads = range(kind.heads + 1);
   const thumbnail = (layer, head) => {
     const label = nameOf(kind, layer, head);
@@ -109,7 +120,8 @@ function showKind(kind, firstLayer = kind.layers, firstHead = kind.heads + 1) {
   const rows = range(kind.layers).map((layer) =>
     make("tr", {}, make("th", {}, `Layer ${layer + 1}`), ...heads.map((head) => thumbnail(layer, head))));
   table.replaceChildren(make("tr", {}, make("td"), ...titles), ...rows);
-  rows[firstLayer - 1].querySelectorAll("button")[firstHead - 1].click();
+  const [layer, head] = clearest(kind, onlyLayer, onlyHead);
+  rows[layer].querySelectorAll("button")[head].click();
 }
 
 document.title = `Attention: ${data.sentence}`;
@@ -122,4 +134,4 @@ for (const kind of data.kinds) {
 }
 const [firstKind, firstLayer, firstHead] = data.first;
 press(byId("kinds"), byId("kinds").children[firstKind]);
-showKind(data.kinds[firstKind], firstLayer ?? undefined, firstHead ?? undefined);
+showKind(data.kinds[firstKind], firstLayer, firstHead);

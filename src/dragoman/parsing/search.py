@@ -17,6 +17,8 @@ from dragoman.text.trees import Move, Tree, joined, unescaped
 ALPHA = 0.3
 """The paper's length penalty for parsing."""
 
+_MOST_ALIKE = 4  # brackets of one label that start at one word
+
 Words = Sequence[str]
 
 
@@ -64,7 +66,7 @@ class Parser:
         spellings = [tokens[:most] for tokens in self.target.spellings(words)]
         owed = len(words) + sum(map(len, spellings))
         room = min(owed + 4 * len(words) + 10, self.model.longest_output)
-        rules = _Rules(self, spellings, _State(0, spellings[0], None, None, owed, room))
+        rules = _Rules(self, spellings, _State(owed, room, spellings[0]))
         return Request(self.source.encode(" ".join(words))[:most], room, rules)
 
 
@@ -72,12 +74,15 @@ _Stack = tuple[int, "_Stack"] | None  # the token that closes each open bracket,
 
 
 class _State(NamedTuple):
-    tagged: int  # how many words
-    spelling: Sequence[int]  # what is left of the word that is being spelt
-    unclosed: _Stack
-    last: str | None  # the kind of the latest move
     owed: int
     room: int
+    spelling: Sequence[int]  # what is left of the word that is being spelt
+    tagged: int = 0  # how many words
+    unclosed: _Stack = None
+    last: str | None = None  # the kind of the latest move
+    opened: tuple[
+        int, ...
+    ] = ()  # the tokens of the brackets just opened, which may hold the same words
 
 
 class _Rules(Constraint):
@@ -86,16 +91,20 @@ class _Rules(Constraint):
         self._choice = Choice(allowed=state.spelling[:1] or self._moves())
 
     def _moves(self) -> list[int]:
-        tagged, _, unclosed, last, owed, room = self.state
+        owed, room, _, tagged, unclosed, last, opened = self.state
         has_words = tagged + 1 < len(self.spellings)
         if self.parser.target.form == "in-order":  # a bracket opens around what was just finished
             may_open, may_close = last in ("word", "close"), True
+            spent = opened[:-1] if has_words else opened
         else:
             may_open, may_close = has_words, last != "open"
+            spent = tuple(token for token in opened if opened.count(token) >= _MOST_ALIKE)
+        # Without `spent`, a weak model wraps the same words in the same brackets again and again.
+        opens = [token for token in self.parser.opens if token not in spent]
         return [
             *(() if owed else (END,)),
             *(self.parser.tags if has_words else ()),
-            *(self.parser.opens if may_open and owed + 2 <= room else ()),
+            *(opens if may_open and owed + 2 <= room else ()),
             *(unclosed[:1] if unclosed and may_close else ()),
         ]
 
@@ -106,16 +115,18 @@ class _Rules(Constraint):
         return self.state.owed
 
     def advance(self, token: int) -> Constraint:
-        tagged, spelling, unclosed, last, owed, room = self.state
+        owed, room, spelling, tagged, unclosed, last, opened = self.state
         if spelling:
             spelling = spelling[1:]
         else:
-            last, label = self.parser.target.moves[token]
-            if last == "word":
-                tagged, spelling = tagged + 1, self.spellings[tagged + 1]
-            elif last == "open":
-                unclosed, owed = (self.parser.target.ids[Move("close", label)], unclosed), owed + 2
+            kind, label = self.parser.target.moves[token]
+            if kind == "word":
+                tagged, spelling, opened = tagged + 1, self.spellings[tagged + 1], ()
+            elif kind == "open":
+                unclosed = (self.parser.target.ids[Move("close", label)], unclosed)
+                owed, opened = owed + 2, (*opened, token)
             elif unclosed:
-                unclosed = unclosed[1]
-        state = _State(tagged, spelling, unclosed, last, owed - 1, room - 1)
+                unclosed, opened = unclosed[1], opened if last == "open" else ()
+            last = kind
+        state = _State(owed - 1, room - 1, spelling, tagged, unclosed, last, opened)
         return _Rules(self.parser, self.spellings, state)
