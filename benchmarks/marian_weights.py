@@ -18,7 +18,8 @@ from dragoman.engines.pytorch import TorchEngine, set_weights
 from dragoman.model.cache import Cache
 from dragoman.model.layout import Layout
 from dragoman.model.transformer import Transformer
-from dragoman.search import Request, beam_search
+from dragoman.scheduler import beam_search
+from dragoman.search import Request
 
 
 class _WithMariansPositions(Transformer):

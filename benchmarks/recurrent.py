@@ -27,7 +27,8 @@ from dragoman.figures import new_figure, saving
 from dragoman.metrics import bleu, bleu_of
 from dragoman.model.loss import fused_loss
 from dragoman.model.transformer import Transformer
-from dragoman.search import EXTRA_LENGTH, Request, beam_search
+from dragoman.scheduler import beam_search
+from dragoman.search import EXTRA_LENGTH, Request
 from dragoman.studies.lengths import group_by_length
 from dragoman.text.tokenizer import Tokenizer
 from dragoman.text.tokenizers import Tokenizers

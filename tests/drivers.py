@@ -72,6 +72,9 @@ class Driver:
     def reorder(self, rows):
         self._cached = self.ask("reorder", rows)
 
+    def cross_attention(self, source, target):
+        return self.ask("cross_attention", source, target)
+
     def cached_tokens(self):
         return self._cached
 

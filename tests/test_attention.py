@@ -15,10 +15,10 @@ from matplotlib import font_manager
 from torch.testing import assert_close
 
 from dragoman import DragomanError, Translator
-from dragoman.attention.alignment import word_links
 from dragoman.engines.pytorch import TorchEngine, teacher_forced
 from dragoman.model.watching import watch
 from dragoman.text.sentences import word_spans
+from dragoman.translating.alignment import unit_links
 
 HOSTILE = """</script><script>alert(1)</script> <img src=x onerror=alert(2)> "a" 'b' $x$ <!--"""
 
@@ -64,13 +64,9 @@ def test_the_weights_are_labelled_and_a_target_can_be_forced(translator):
 
 
 def test_words_are_aligned_through_their_tokens():
-    source, target = (
-        ["▁ﬁne".replace("▁", " "), " ca", "ts", "."],
-        [" ", "好猫", "", "", "咪", " ok"],
-    )
-    links = np.eye(4)[[0, 0, 1, 2, 2, 3]]
-    found = word_links(links, "fine  cats.", source, "好猫咪 ok", target)
-    assert found == ((0, 0), (0, 1), (1, 2), (1, 3))
+    source, target = [" ﬁne", " ca", "ts", "."], [" ", "好猫", "", "", "咪", " ok"]
+    links = unit_links(np.eye(4)[[0, 0, 1, 2, 2, 3]], "fine  cats.", source, "好猫咪 ok", target)
+    assert links.argmax(axis=1).tolist() == [0, 0, 1, 2]
 
 
 @pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
@@ -104,11 +100,11 @@ def test_confidence_is_the_mean_probability_of_a_token(model):
     )
 
 
+@pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
 def test_an_imported_models_prefix_is_shown_but_not_aligned():
     translator = Translator.load(Path(__file__).parent / "stored/2/t5", engine="torch")
     assert "translate" in "".join(translator.attention("cats", "tea").source_tokens)
-    with pytest.warns(match="length limit"):
-        (best,) = translator.nbest(["cats"], 1, beam=1, align=True)[0]
+    (best,) = translator.nbest(["cats"], 1, beam=1, align=True)[0]
     assert {source for source, _ in best.alignment} == {0}
 
 

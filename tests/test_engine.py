@@ -18,7 +18,8 @@ from dragoman.engines.native import NativeStepper
 from dragoman.engines.packing import pack, quantise
 from dragoman.engines.pytorch import TorchEngine, get_weights
 from dragoman.model.variants import ACTIVATIONS
-from dragoman.search import FREE, Batching, Choice, Request, Search
+from dragoman.scheduler import Batching, run_alone
+from dragoman.search import FREE, Choice, Request, Search
 from dragoman.text.tokenizer import END, START, UNKNOWN
 
 pytestmark = pytest.mark.skipif(
@@ -49,6 +50,8 @@ def build(variant):
             weight.data *= 15
         elif "feed_forward" in name:  # or rounding would grow from layer to layer
             weight.data *= 0.7
+        elif "w_q" in name and not model.config.scale_scores:  # or sharp attention would do so
+            weight.data *= model.config.d_k**-0.5
     return model, pack(model.config, get_weights(model))
 
 
@@ -105,13 +108,25 @@ def test_native_steps_match_float32(start, variant):
 
 
 @everywhere
+def test_native_cross_attention_matches_float32(start):
+    model, packed = build("RoPE")
+    stepper, (source, target) = start(packed, 2), random_sentences(random.Random(5), 2, longest=40)
+    ((_, expected),) = TorchEngine(model).cross_attention([source], [target])
+    for _ in range(2):
+        found = stepper.cross_attention([*source, END], [START, *target])
+        assert np.abs(np.reshape(found, expected.shape) - expected).max() < 0.2 * expected.max()
+    with pytest.raises(ValueError, match="no such token"):
+        stepper.cross_attention([END], [VOCABULARY])
+
+
+@everywhere
 def test_results_depend_neither_on_the_batch_nor_on_the_threads(start):
     _, packed = build("T5 1.1")
     sources = random_sentences(random.Random(1), 11, longest=30)
 
     def search(threads, rows):
         job = Search([Request(source, 6) for source in sources], beam=3, nbest=3)
-        job.run(NativeStepper(start(packed, threads)), Batching(rows, 10_000, 1.0))
+        run_alone(job, NativeStepper(start(packed, threads)), Batching(rows, 10_000, 1.0))
         return job.results()
 
     alone = search(threads=1, rows=3)

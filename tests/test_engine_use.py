@@ -125,7 +125,7 @@ def test_a_model_translates_where_nothing_can_be_written(copy, translator):
 
 
 def test_python_runs_while_the_engine_computes(model):
-    stepper, turns = load(model)._engine.stepper(1)._stepper, 0
+    stepper, turns = load(model)._engine.stepper(1).compiled, 0
     worker = threading.Thread(target=stepper.admit, args=([[5] * 2000] * 8,))
     worker.start()
     while worker.is_alive():

@@ -11,7 +11,8 @@ from pretrained import SOURCES, save_marian, save_t5
 from dragoman import Translator
 from dragoman.bundle import Bundle
 from dragoman.engines.pytorch import TorchEngine, get_weights
-from dragoman.search import Request, beam_search
+from dragoman.scheduler import beam_search
+from dragoman.search import Request
 from dragoman.text.tokenizer import END, Tokenizer
 from dragoman.text.tokenizers import Tokenizers
 

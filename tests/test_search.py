@@ -9,7 +9,8 @@ from helpers import CPU, VARIANTS, random_model, random_sentences
 
 from dragoman import search
 from dragoman.engines.pytorch import TorchEngine, teacher_forced
-from dragoman.search import FREE, Choice, Constraint, Request, beam_search, length_penalty
+from dragoman.scheduler import Batching, beam_search, run_alone
+from dragoman.search import FREE, Choice, Constraint, Request, length_penalty
 from dragoman.text.tokenizer import END, START, UNKNOWN
 
 
@@ -107,7 +108,7 @@ def test_cached_search_matches_uncached(changes, constraint, beam):
 def test_every_kind_of_model_decodes_with_the_cache_as_without(variant):
     model, asked = TorchEngine(random_model(**VARIANTS[variant]).double()), requests(4)
     job = search.Search(asked, 2, 2)
-    job.run(model.stepper(), search.Batching(rows=6, refill=1.0))  # rows at different positions
+    run_alone(job, model.stepper(), Batching(rows=6, refill=1.0))  # rows at different positions
     assert_same(job.results(), beam_search(UncachedStepper(model.model), asked, 2, 2))
 
 
@@ -117,7 +118,7 @@ def test_batched_search_matches_single(rows):
     alone = [beam_search(model.stepper(), [request], 2, 2)[0] for request in asked]
     assert len({len(best[0].tokens) for best in alone}) > 2
     together = search.Search(asked, 2, 2)
-    together.run(model.stepper(), search.Batching(rows))
+    run_alone(together, model.stepper(), Batching(rows))
     assert_same(together.results(), alone)
 
 
@@ -125,7 +126,7 @@ def test_a_margin_drops_the_hypotheses_that_fall_that_far_behind():
     def widths(margin):
         stepper = Mock()
         stepper.step.side_effect = [[{5: -0.1, 6: -1.1, 7: -3.1}], [{END: 0.0}] * 3]
-        search.Search([Request([5], 1)], 3, margin=margin).run(stepper)
+        run_alone(search.Search([Request([5], 1)], 3, margin=margin), stepper)
         return [len(call.args[0]) for call in stepper.step.call_args_list]
 
     assert [widths(margin) for margin in (math.inf, 2, 0.5)] == [[1, 3], [1, 2], [1, 1]]

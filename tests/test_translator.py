@@ -86,8 +86,9 @@ def test_every_sentence_of_a_line_is_translated_unless_raw(translator):
 @pytest.mark.parametrize("raw", [False, True])
 def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeypatch, raw):
     words = " ".join(f"cats{number}" for number in range(5000))
-    asked, search = [], translator._search
-    monkeypatch.setattr(translator, "_search", lambda s, *rest: asked.extend(s) or search(s, *rest))
+    asked, drafter = [], translator._pipeline.drafter
+    draft = drafter.translate
+    monkeypatch.setattr(drafter, "translate", lambda s, *rest: asked.extend(s) or draft(s, *rest))
     with pytest.warns(DragomanWarning) as caught:
         assert translator.translate(words, beam=1, raw=raw).strip()
     assert "translated in pieces" in str(caught[0].message)

@@ -13,7 +13,8 @@
   }
 DECLARE(avx512)
 DECLARE(avx2)
-DECLARE(neon) DECLARE(portable)
+DECLARE(neon)
+DECLARE(portable)
 
     static std::vector<const Kernels*> detect() {
   std::vector<const Kernels*> found;

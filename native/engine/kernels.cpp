@@ -193,7 +193,7 @@ static void score(Heads heads, const float* query, Memory memory, float* scores,
 }
 
 static void attend(Heads heads, const float* query, Memory memory, DistanceBias bias, long position,
-                   float* scores, float* out) {
+                   float* scores, float* out, float* seen) {
   const long count = memory.count, stride = round_up(count, LANES);
   const long key_pairs = heads.count * heads.d_k / 2, reach = bias.reach;
   score(heads, query, memory, scores, stride);
@@ -213,6 +213,7 @@ static void attend(Heads heads, const float* query, Memory memory, DistanceBias 
       total += load(weights + j);
     }
     const float factor = 1 / sum(total);
+    for (long j = 0; seen && j < count; ++j) seen[j] += weights[j] * factor;
     for (long i = h * heads.d_v; i < (h + 1) * heads.d_v; i += UNIT) {
       Floats mixed[UNIT / LANES] = {};
       for (long j = 0; j < count; ++j) {

@@ -74,9 +74,10 @@ struct Kernels {
   void (*activate)(Activation, bool gated, float* x, long width);
   Range (*quantise)(const float* x, long width, uint8_t* out);
   void (*shorten)(const float* x, long width, Pair* out);
-  // `scores` is room for heads · (memory.count + UNIT) floats.
+  // `scores` is room for heads · (memory.count + UNIT) floats. Each head's weights are added to
+  // `seen`, unless it is null.
   void (*attend)(Heads, const float* query, Memory, DistanceBias, long position, float* scores,
-                 float* out);
+                 float* out, float* seen);
   Mass (*mass)(const float* logits, long count);
 };
 

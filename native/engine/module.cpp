@@ -63,5 +63,6 @@ NB_MODULE(_engine, module) {
       .def("admit", &Stepper::admit, nb::call_guard<nb::gil_scoped_release>())
       .def("step", step)
       .def("reorder", &Stepper::reorder)
+      .def("cross_attention", &Stepper::cross_attention, nb::call_guard<nb::gil_scoped_release>())
       .def("cached_tokens", &Stepper::cached_tokens);
 }

@@ -34,12 +34,13 @@ void Network::encode(std::span<const Input> tokens) {
   }
 }
 
-QuantisedRows Network::decode(std::span<const Input> tokens) {
+QuantisedRows Network::decode(std::span<const Input> tokens, float* seen) {
   batch = tokens;
   embed(model.decoder.embedding);
   for (long offset = 0; const Layer& layer : model.decoder.layers) {
     self_attention(layer.self_attention, model.decoder.bias, offset, offset == 0);
-    cross_attention(layer.cross_attention, offset);
+    cross_attention(layer.cross_attention, offset, seen);
+    if (seen) seen += batch.size() * batch[0].source.size();
     feed_forward(layer.feed_forward);
     offset += pairs();
   }
@@ -80,16 +81,18 @@ void Network::self_attention(const Block& block, DistanceBias bias, long offset,
     remember(row, hidden + row * stride + model.heads.keys(), offset);
   });
   each_row(2, [&](long row, long thread) {
-    attend(row, thread, stride, batch[row].text, offset, bias);
+    attend(row, thread, stride, batch[row].text, offset, bias, nullptr);
   });
   multiply(block.second, x, true);
 }
 
-void Network::cross_attention(const Block& block, long offset) {
+void Network::cross_attention(const Block& block, long offset, float* seen) {
   normalise(block.norm);
   multiply(block.first, hidden, false);
   each_row(2, [&](long row, long thread) {
-    attend(row, thread, block.first.outputs, batch[row].source, offset, {});
+    const Places source = batch[row].source;
+    float* own = seen ? seen + row * source.size() : nullptr;
+    attend(row, thread, block.first.outputs, source, offset, {}, own);
   });
   multiply(block.second, x, true);
 }
@@ -106,11 +109,11 @@ void Network::feed_forward(const Block& block) {
 }
 
 void Network::attend(long row, long thread, long stride, Places text, long offset,
-                     DistanceBias bias) {
+                     DistanceBias bias, float* seen) {
   float* out = scratch + thread * scratch_size;
   const long width = model.heads.values();
   kernels.attend(model.heads, hidden + row * stride, {text.data(), std::ssize(text), offset}, bias,
-                 batch[row].position, out + width, out);
+                 batch[row].position, out + width, out, seen);
   quantise(row, out, width);
 }
 

@@ -31,16 +31,17 @@ class Network {
   // Leaves in each token's place the keys and values that the decoder's layers will look at.
   void encode(std::span<const Input> batch);
 
-  // Returns the decoder's output, which holds until the next call.
-  QuantisedRows decode(std::span<const Input> batch);
+  // Returns the decoder's output, which holds until the next call. If the batch has one source,
+  // its cross-attention can be added to `seen`: [layers][batch][source], summed over the heads.
+  QuantisedRows decode(std::span<const Input> batch, float* seen = nullptr);
 
  private:
   void embed(const Embedding&);
   void normalise(const Norm&, bool is_first = false);
   void self_attention(const Block&, DistanceBias, long offset, bool is_first);
-  void cross_attention(const Block&, long offset);
+  void cross_attention(const Block&, long offset, float* seen);
   void feed_forward(const Block&);
-  void attend(long row, long thread, long stride, Places, long offset, DistanceBias);
+  void attend(long row, long thread, long stride, Places, long offset, DistanceBias, float* seen);
   void multiply(const Matrix&, float* out, bool add);
   void rotate(long position, float* queries_and_keys);
   void remember(long row, const float* keys_and_values, long offset);

@@ -102,6 +102,27 @@ void Stepper::reorder(const std::vector<long>& parents) {
   prepare_step();
 }
 
+std::vector<float> Stepper::cross_attention(const std::vector<int>& source,
+                                            const std::vector<int>& target) {
+  const long length = target.size();
+  require(rows.empty(), "the stepper is in use");
+  require(0 < length && length <= model.longest, "the target has a wrong length");
+  require_tokens(target, model.decoder);
+  admit({source});
+  cache.reserve(length);
+  places.reserve(length + source.size());
+  network.reserve(length, std::max<long>(length, source.size()));
+  for (long i = 0; i < length; ++i) rows[0].target = cache.extend(rows[0].target);
+  Pair** next = places;
+  const Places memory = locate(rows[0].source, next), text = locate(rows[0].target, next);
+  batch.clear();
+  for (long i = 0; i < length; ++i) batch.push_back({target[i], i, text.first(i + 1), memory});
+  std::vector<float> seen(model.decoder.layers.size() * length * source.size());
+  network.decode(batch, seen.data());
+  reorder({});
+  return seen;
+}
+
 void Stepper::prepare_step() {
   long total = 0, longest = 0;
   for (const Row& row : rows) {

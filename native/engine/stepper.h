@@ -25,6 +25,11 @@ class Stepper {
 
   void reorder(const std::vector<long>& parents);
 
+  // Of a stepper with no rows: cross-attention as the decoder reads all of `target`, from its start
+  // token on. It is [layers][target][source], summed over the heads.
+  std::vector<float> cross_attention(const std::vector<int>& source,
+                                     const std::vector<int>& target);
+
   long cached_tokens() const { return cache.used(); }
 
  private:

@@ -11,7 +11,7 @@ from dragoman.errors import DragomanError, DragomanWarning
 if TYPE_CHECKING:
     from dragoman.attention.weights import Attention
     from dragoman.training.run import train
-    from dragoman.translation import Sentence, Translation
+    from dragoman.translating.results import Sentence, Translation
     from dragoman.translator import Translator
 
 __all__ = [
@@ -28,8 +28,8 @@ __all__ = [
 _MODULES = {
     "train": "training.run",
     "Attention": "attention.weights",
-    "Sentence": "translation",
-    "Translation": "translation",
+    "Sentence": "translating.results",
+    "Translation": "translating.results",
     "Translator": "translator",
 }
 

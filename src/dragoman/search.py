@@ -1,9 +1,10 @@
-"""Beam search (section 6.1). It knows no tensors: a `Stepper` runs the model."""
+"""Beam search (section 6.1). It knows no tensors: a `Stepper` runs the model, and
+`scheduler.py` brings the two together.
+"""
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
-from threading import Lock
 from typing import NamedTuple, Protocol
 
 from dragoman.text.tokenizer import END, START
@@ -12,17 +13,6 @@ ALPHA = 0.6
 """The paper's exponent for the length penalty."""
 EXTRA_LENGTH = 50
 """The paper's output is at most this much longer than its input."""
-
-
-class Batching(NamedTuple):
-    """How much a stepper is given at once. The defaults suit PyTorch."""
-
-    rows: int = 256
-    tokens: int = 8192  # the sum of the rows' source lengths
-    refill: float = 0.25  # sentences join when no more than this share of the room is taken
-
-
-IN_BULK = Batching()
 
 
 class Choice(NamedTuple):
@@ -95,15 +85,6 @@ def length_penalty(length: int, alpha: float) -> float:
     return float(((5 + length) / 6) ** alpha)
 
 
-def beam_search(
-    stepper: Stepper, requests: Sequence[Request], beam: int, nbest: int = 1, alpha: float = ALPHA
-) -> list[list[Hypothesis]]:
-    """A `Search` on one stepper."""
-    search = Search(requests, beam, nbest, alpha)
-    search.run(stepper)
-    return search.results()
-
-
 class Search:
     """For the `nbest` highest-scoring outputs of each request. Beam 1 is greedy.
 
@@ -119,47 +100,12 @@ class Search:
         alpha: float = ALPHA,
         margin: float = math.inf,
     ):
-        self.beam, self.rows = beam, beam * len(requests)
-        self._beams = [_Beam(request, beam, nbest, alpha, margin) for request in requests]
-        # The longest go first, so that none is left to finish alone.
-        self._waiting = deque(sorted(self._beams, key=lambda one: -len(one.request.source)))
-        self._lock, self._stopped = Lock(), False
-
-    def run(self, stepper: Stepper, batching: Batching = IN_BULK) -> None:
-        """Threads may call this at once, each with its own stepper. They share out the work."""
-        active: list[_Beam] = []
-        while not self._stopped:
-            if joining := self._take(active, batching):
-                stepper.admit([one.request.source for one in joining])
-                active += joining
-            if not active:
-                return
-            tokens = [written[-1] for one in active for _, written, _ in one.live]
-            choices = [choice for one in active for choice in one.choices()]
-            options, first = stepper.step(tokens, choices, self.beam), 0
-            rows: list[int] = []
-            for one in active:
-                count = len(one.live)
-                one.advance(options, first, rows)
-                first += count
-            stepper.reorder(rows)
-            active = [one for one in active if one.live]
-
-    def stop(self) -> None:
-        self._stopped = True
+        self.beams = [Beam(request, beam, nbest, alpha, margin) for request in requests]
+        self.width = beam
 
     def results(self) -> list[list[Hypothesis]]:
         """Best first. A list is empty only if its constraint cannot be met within its length."""
-        return [one.finished for one in self._beams]
-
-    def _take(self, active: "list[_Beam]", batching: Batching) -> "list[_Beam]":
-        with self._lock:
-            if not self._waiting:
-                return []
-            length = len((active or self._waiting)[0].request.source) + 1  # the longest
-            room = max(1, min(batching.rows, batching.tokens // length) // self.beam)
-            count = room - len(active) if len(active) <= room * batching.refill else 0
-            return [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
+        return [one.finished for one in self.beams]
 
 
 # Its cost (minus its log-probability), its tokens from START on, and its constraint. It is a plain
@@ -167,7 +113,7 @@ class Search:
 _Live = tuple[float, tuple[int, ...], Constraint]
 
 
-class _Beam:
+class Beam:
     """The search for one sentence."""
 
     def __init__(self, request: Request, width: int, nbest: int, alpha: float, margin: float):
@@ -221,6 +167,14 @@ class _Beam:
                 rows.append(first + parent)
         self.room -= 1
         self.is_free = is_free or all(rules is UNCONSTRAINED for _, _, rules in extended)
+
+    def trim(self, options: list[dict[int, float]], first: int) -> None:
+        """Drop the options that only a wider beam in the same batch has asked for."""
+        for row, choice in enumerate(self.choices(), start=first):
+            kept = {*sorted(options[row], key=lambda token: -options[row][token])[: self.width]}
+            options[row] = {
+                t: p for t, p in options[row].items() if t in kept or t in choice.wanted
+            }
 
     def _finish(self, cost: float, tokens: tuple[int, ...]) -> None:
         score = -cost / length_penalty(len(tokens), self.alpha)

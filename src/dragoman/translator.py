@@ -10,40 +10,26 @@ from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.bundle import Bundle
 from dragoman.config import is_number
-from dragoman.engines import Engine, EngineName, open_engine
-from dragoman.errors import DragomanError, counted, warn, warn_of
+from dragoman.engines import EngineName, open_engine
+from dragoman.errors import DragomanError, counted, warn
 from dragoman.files import StrPath
 from dragoman.parsing.search import Parser
-from dragoman.search import (
-    ALPHA,
-    EXTRA_LENGTH,
-    FREE,
-    UNCONSTRAINED,
-    Choice,
-    Constraint,
-    Hypothesis,
-    Request,
-    Search,
-)
-from dragoman.text.sentences import cut_to_fit, split_sentences
-from dragoman.text.tokenizer import UNKNOWN, Tokenizer
+from dragoman.search import ALPHA
+from dragoman.text.segments import Segment
 from dragoman.text.tree_tokenizer import TreeTokenizer
 from dragoman.text.trees import joined, read_tree
-from dragoman.translation import Alignment, Sentence, Translation, best_combinations
+from dragoman.translating.drafts import Drafter, Options
+from dragoman.translating.pipeline import Pipeline
+from dragoman.translating.results import Translation
+from dragoman.translating.terms import Glossary, Memory, Pairs
 
 if TYPE_CHECKING:  # these import PyTorch or NumPy
-    from dragoman.attention.observer import Observer
     from dragoman.attention.weights import Attention
     from dragoman.engines.pytorch import TorchEngine
 
 MAX_BEAM = 256
 MAX_ATTENTION_TOKENS = 256
 
-MARGIN = 1.5
-"""A hypothesis this far below the best, in log-probability, is not worth pursuing."""
-
-_MIN_PIECE = 32  # tokens
-_LINE_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -55,15 +41,17 @@ class Translator:
     """
 
     def __init__(
-        self, bundle: Bundle, engine: Engine, exact: "Callable[[], TorchEngine]", is_chosen: bool
+        self,
+        bundle: Bundle,
+        pipeline: Pipeline,
+        exact: "Callable[[], TorchEngine]",
+        is_chosen: bool,
     ):
-        self._engine, self._exact = engine, exact
-        self._scorer = (lambda: engine) if is_chosen else exact
+        self._pipeline, self._engine, self._exact = pipeline, pipeline.drafter.engine, exact
+        self._scorer = (lambda: self._engine) if is_chosen else exact
         self._model, self._tokenizers = bundle.model, bundle.tokenizers
         self._source, self._target = bundle.tokenizers
         self._languages = bundle.languages
-        self._longest_sentence = min(max(bundle.longest_source, _MIN_PIECE), bundle.model.longest)
-        self._not_blank = _NotBlank(self._target, started=False)
 
     @classmethod
     def load(
@@ -73,6 +61,9 @@ class Translator:
         device: str = "auto",
         threads: int | None = None,
         engine: EngineName = "auto",
+        glossary: Pairs | None = None,
+        memory: Pairs | None = None,
+        encoding: str = "utf-8",
     ) -> "Translator":
         """Open a model folder.
 
@@ -82,6 +73,10 @@ class Translator:
             threads: How many CPU threads a call uses. For PyTorch, it holds in the whole process.
             engine: "native" (int8, on a CPU), "torch" (float32), or "auto". That translates with
                 the native engine on a CPU, and always scores with PyTorch, which is exact.
+            glossary: Terms and the translations that they must get: a TSV or CSV file, or a dict.
+            memory: Translations to reuse where a text or sentence is the same: a TMX, XLIFF or PO
+                file, a table, or a dict.
+            encoding: Of such a table, if it has no byte-order mark.
 
         Raises:
             DragomanError: The folder is not a model, is damaged, or is from a later release.
@@ -90,7 +85,9 @@ class Translator:
         chosen = open_engine(engine, Path(folder), outline, device, threads)
         exact: Any = partial(open_engine, "torch", Path(folder).absolute(), outline, "cpu", threads)
         exact = cache(exact) if chosen.name == "native" else lambda: chosen
-        return cls(outline, chosen, exact, is_chosen=engine != "auto")
+        drafter = Drafter(outline, chosen, Glossary(glossary, outline.languages, encoding))
+        pipeline = Pipeline(outline, drafter, Memory(memory, outline.languages, encoding))
+        return cls(outline, pipeline, exact, is_chosen=engine != "auto")
 
     @property
     def engine(self) -> str:
@@ -118,15 +115,16 @@ class Translator:
         """One translation for each text, or a string for a string.
 
         A blank text comes back as it is. Any other gives a translation that is not blank and
-        has as many lines. A sentence too long for the model is translated in pieces, with a
+        has as many lines. Placeholders, addresses, code, emoji and tags come out once each,
+        unchanged. A sentence too long for the model is translated in pieces, with a
         `DragomanWarning`.
 
         Args:
             texts: Lines, paragraphs or sentences.
             beam: How many hypotheses the search keeps. 1 is greedy.
             alpha: The length penalty's exponent. A larger one favours longer output.
-            raw: Use the paper's decoder alone: split no line into sentences, drop no hypothesis
-                early, and copy no character that an imported model cannot spell.
+            raw: Use the paper's decoder alone: split no line into sentences, protect and copy
+                nothing, and drop no hypothesis early.
         """
         if isinstance(texts, str):
             return self.translate([texts], beam=beam, alpha=alpha, raw=raw)[0]
@@ -144,33 +142,28 @@ class Translator:
     ) -> list[list[Translation]]:
         """Up to `n` translations of each text, best first. The beam widens to `n` if need be.
 
-        With `align`, each has its word alignment, for which PyTorch runs the model again.
+        With `align`, each has its word alignment.
         """
+        found = self._segments(
+            [[text] for text in _checked(texts)], Options(beam, n, alpha, raw), align
+        )
+        return [[translation for _, translation in best] for best in found]
+
+    def _segments(
+        self, segments: Sequence[Segment], options: Options, align: bool = False
+    ) -> list[list[tuple[Segment, Translation]]]:
         if isinstance(self._target, TreeTokenizer):
             raise DragomanError("this model is a parser, and cannot translate. Use `parse`.")
-        _check_search(beam, alpha, n)
-        parted = self._split(_checked(texts), raw)
-        sentences = [[part.strip() for part in parts if part.strip()] for parts in parted]
-        found = self._search(list(dict.fromkeys(chain(*sentences))), max(beam, n), n, alpha, raw)
-        every = [(sentence, one) for sentence, best in found.items() for one in best]
-        alignments: Iterable[Alignment | None] = [None] * len(every)
-        if align and every:
-            pairs = [(sentence, text, one.tokens) for sentence, (text, one) in every]
-            alignments = self._observer().align(pairs)
-        choices: dict[str, list[Translation]] = {sentence: [] for sentence in found}
-        for (sentence, (text, one)), alignment in zip(every, alignments, strict=True):
-            own = Sentence(sentence, text, math.exp(one.log_prob / (len(one.tokens) + 1)))
-            choices[sentence].append(Translation(text, one.score, one.log_prob, (own,), alignment))
-        return [
-            best_combinations(parts, [choices[sentence] for sentence in own], n, align)
-            for parts, own in zip(parted, sentences, strict=True)
-        ]
+        _check_search(options.beam, options.alpha, options.n)
+        return self._pipeline.translate(segments, options, align)
 
     def attention(self, sentence: str, target: str | None = None) -> "Attention":
         """What the model attends to as it writes its own translation, or else `target`.
 
         The text is taken whole, as one sentence. Each side may have up to 256 tokens.
         """
+        from dragoman.attention.observer import observe
+
         limit = min(MAX_ATTENTION_TOKENS, self._model.longest)
 
         def check(side: str, text: str, ids: Sequence[int]) -> None:
@@ -186,12 +179,14 @@ class Translator:
             sentence = " ".join(read_tree(given).words) or sentence
             ids = self._target.encode(given)
         elif target is None:
-            given, best = self._search([sentence], 4, 1, ALPHA, raw=False)[sentence][0]
-            ids = best.tokens
+            best = self._pipeline.drafter.translate([sentence], Options(4, 1, ALPHA, False))[
+                sentence
+            ][0]
+            sentence, given, ids = best.read, best.text, best.tokens
         else:
             ids = self._target.encode(given)
         check("target", given, ids)
-        return self._observer().attention(sentence, given, ids)
+        return observe(self._exact(), self._tokenizers, sentence, given, ids)
 
     def parse(
         self, texts: Iterable[str], *, tokenised: bool = False, beam: int = 4, alpha: float = 0.3
@@ -234,84 +229,6 @@ class Translator:
             warn(f"scored as nan: {counted(skipped, 'pair')} longer than {limit:,} tokens.")
         scores = iter(self._scorer().force(*(list(compress(side, fits)) for side in ids)))
         return [next(scores) if fit else math.nan for fit in fits]
-
-    def _split(self, texts: list[str], raw: bool) -> list[list[str]]:
-        """Each text as the parts that the model gets one at a time. Together they are the text."""
-        limit = self._model.longest if raw else self._longest_sentence
-        language = self._languages[0] if self._languages else None
-        parted: list[list[str]] = []
-        too_long = []
-        for text in texts:
-            parted.append([])
-            for line in re.split("(\n)", text):
-                for sentence in [line] if raw else split_sentences(line, language):
-                    pieces = list(cut_to_fit(sentence, self._count_tokens, limit))
-                    parted[-1] += pieces
-                    if len(pieces) > 1:
-                        too_long.append(sentence)
-        warn_of(too_long, f"translated in pieces, being longer than the model's {limit:,} tokens")
-        return parted
-
-    def _count_tokens(self, text: str) -> int:
-        return len(self._source.encode(text.strip()))
-
-    def _search(
-        self, sentences: list[str], beam: int, n: int, alpha: float, raw: bool
-    ) -> dict[str, list[tuple[str, Hypothesis]]]:
-        requests = []
-        for source in map(self._source.encode, sentences):
-            extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
-            longest = min(len(source) + extra, self._model.longest_output)
-            requests.append(Request(source, longest, self._not_blank))
-        search = Search(requests, beam, n, alpha, MARGIN if n == 1 and not raw else math.inf)
-        self._engine.run(search)
-        if not all(results := search.results()):
-            raise DragomanError("the model's scores are not numbers. Train it again.")
-        endless = [
-            len(best[0].tokens) == request.max_length
-            for best, request in zip(results, requests, strict=True)
-        ]
-        warn_of(
-            list(compress(sentences, endless)),
-            "stopped at the length limit, so the translation repeats itself or is incomplete",
-        )
-        found, incomplete = {}, []
-        for sentence, request, best in zip(sentences, requests, results, strict=True):
-            # Where an imported model writes its unknown token, it means what it could not read.
-            unknown = self._source.unknown(sentence) if UNKNOWN in request.source else []
-            # Bytes that are each no blank can still spell one, such as a no-break space.
-            texts = [self._text(h.tokens, [] if raw else unknown) or sentence for h in best]
-            found[sentence] = list(zip(texts, best, strict=True))
-            if not raw and best[0].tokens.count(UNKNOWN) != len(unknown):
-                incomplete.append(sentence)
-        warn_of(incomplete, "the translation may lack characters that the model cannot spell")
-        return found
-
-    def _observer(self) -> "Observer":
-        from dragoman.attention.observer import Observer
-
-        return Observer(self._exact(), self._tokenizers)
-
-    def _text(self, tokens: Sequence[int], unknown: Sequence[str]) -> str:
-        return _LINE_BREAKS_AND_CONTROLS.sub(" ", self._target.decode(tokens, unknown)).strip()
-
-
-class _NotBlank(Constraint):
-    """Owes one visible token. It may follow the space that starts a sentence, but no more."""
-
-    def __init__(self, tokenizer: Tokenizer, started: bool):
-        self.tokenizer = tokenizer
-        self.started = started
-
-    def choice(self) -> Choice:
-        return Choice(banned=self.tokenizer.blanks) if self.started else FREE
-
-    def owed(self) -> int:
-        return 1
-
-    def advance(self, token: int) -> Constraint:
-        is_blank = self.tokenizer.is_blank(token)
-        return _NotBlank(self.tokenizer, started=True) if is_blank else UNCONSTRAINED
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

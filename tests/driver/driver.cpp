@@ -75,6 +75,9 @@ static void serve(const Model& model, const Kernels& kernels, long threads) {
         std::cout << stepper.cached_tokens();
       } else if (command == "step") {
         step(stepper);
+      } else if (command == "cross_attention") {
+        const auto source = next<Tokens>();
+        print(stepper.cross_attention(source, next<Tokens>()));
       } else if (command == "activate") {
         const auto kind = Activation(next<int>());
         auto values = next<std::vector<float>>();

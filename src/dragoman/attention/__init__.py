@@ -1,1 +1,1 @@
-"""What the model attends to: the weights, pictures of them, and the word alignments they give."""
+"""What the model attends to: the weights, and pictures of them."""

@@ -1,22 +1,25 @@
 """The native engine: int8 C++ (`native/engine/`) behind `search.Stepper`. It needs no torch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from threading import Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dragoman import compiled
 from dragoman.bundle import Bundle
 from dragoman.config import ModelConfig
+from dragoman.engines.lanes import Lanes
 from dragoman.engines.packed import open_packed
-from dragoman.search import FREE, Batching, Choice, Search
+from dragoman.scheduler import Batching
+from dragoman.search import FREE, Choice, Search
 from dragoman.text.tokenizer import END, START
+
+if TYPE_CHECKING:
+    from dragoman.weights import Array
 
 Ids = Sequence[int]
 
 BATCHING = Batching(rows=48, tokens=2560, refill=1.0)
-_MAX_LANES, _LEAST_LANE_ROWS = 8, 12
 _MAX_STEP_THREADS = 8  # a step's tasks are too short to share among more
 _ENCODING_TOKENS = 192  # at a time: they stay in the CPU's cache, and Ctrl-C is heard in between
 
@@ -42,6 +45,7 @@ class NativeEngine:
         self.kernels, self.threads = compiled.chosen_for_engine(), threads
         self.unwritable = outline.tokenizers.target.unwritable
         self.model = open_packed(folder, outline, compiled.engine.Model)
+        self._lanes = Lanes(self.stepper, threads, BATCHING)
 
     def stepper(self, threads: int) -> "NativeStepper":
         threads = min(threads, _MAX_STEP_THREADS)
@@ -50,34 +54,17 @@ class NativeEngine:
         )
 
     def run(self, search: Search) -> None:
-        """Many sentences go in lanes: a stepper each, so that one computes while Python searches.
+        self._lanes.run(search)
 
-        All threads work on each step of a few sentences, which then read the weights only once.
-        """
-        lanes = max(1, min(_MAX_LANES, self.threads, search.rows // (2 * _LEAST_LANE_ROWS)))
-        # Some sentences are kept back, or the lane that got the longest would end long after.
-        share = search.rows // (2 * lanes) if lanes > 1 else search.rows
-        batching = BATCHING._replace(rows=min(BATCHING.rows, share))
-        failures: list[Exception] = []
+    def cross_attention(
+        self, sources: Sequence[Ids], targets: Sequence[Ids]
+    ) -> "Iterator[tuple[int, Array]]":
+        import numpy as np
 
-        def drive(lane: int) -> None:
-            try:
-                search.run(self.stepper((self.threads + lane) // lanes), batching)
-            except Exception as error:
-                failures.append(error)
-                search.stop()
-
-        others = [Thread(target=drive, args=(lane,)) for lane in range(1, lanes)]
-        try:
-            for thread in others:
-                thread.start()
-            drive(0)
-            for thread in others:
-                thread.join()
-        finally:
-            search.stop()  # on Ctrl-C, the others end with their step
-        if failures:
-            raise failures[0]
+        stepper = self.stepper(1 if self._lanes.queue.jobs else self.threads).compiled
+        for pair, (source, target) in enumerate(zip(sources, targets, strict=True)):
+            seen = stepper.cross_attention([*source, END], [START, *target])
+            yield pair, np.reshape(seen, (-1, len(target) + 1, len(source) + 1))
 
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
         stepper, scores = self.stepper(self.threads), [0.0] * len(sources)
@@ -102,23 +89,23 @@ class NativeStepper:
     """See `search.Stepper`."""
 
     def __init__(self, stepper: Any):
-        self._stepper = stepper
+        self.compiled = stepper
 
     def admit(self, sources: Sequence[Ids]) -> None:
         group: list[Ids] = []
         tokens = 0
         for source in sources:
             if group and tokens + len(source) >= _ENCODING_TOKENS:
-                self._stepper.admit(group)
+                self.compiled.admit(group)
                 group, tokens = [], 0
             group.append([*source, END])
             tokens += len(source) + 1
-        self._stepper.admit(group)
+        self.compiled.admit(group)
 
     def step(self, tokens: Ids, choices: Sequence[Choice], best: int) -> list[dict[int, float]]:
         rules = {row: choice for row, choice in enumerate(choices) if choice is not FREE}
-        options: list[dict[int, float]] = self._stepper.step(tokens, rules, best)
+        options: list[dict[int, float]] = self.compiled.step(tokens, rules, best)
         return options
 
     def reorder(self, rows: Sequence[int]) -> None:
-        self._stepper.reorder(rows)
+        self.compiled.reorder(rows)

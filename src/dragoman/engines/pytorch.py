@@ -12,12 +12,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from dragoman.bundle import Bundle
+from dragoman.engines.lanes import Lanes
 from dragoman.model.cache import Cache
 from dragoman.model.hardware import choose_device
 from dragoman.model.layout import Layout, Memory, Packed, pack, upload
 from dragoman.model.loss import label_log_probs
 from dragoman.model.transformer import Transformer
 from dragoman.model.watching import watch
+from dragoman.scheduler import IN_BULK
 from dragoman.search import FREE, Choice, Search
 from dragoman.text.tokenizer import END, START, Tokenizer
 from dragoman.weights import Array, Arrays
@@ -34,6 +36,7 @@ class TorchEngine:
 
     def __init__(self, model: Transformer, unwritable: Ids = Tokenizer.unwritable):
         self.model, self.unwritable = model, unwritable
+        self._lanes = Lanes(lambda _: self.stepper(), 1, IN_BULK)  # PyTorch has its own threads
 
     @classmethod
     def load(cls, bundle: Bundle, device: str, threads: int | None) -> "TorchEngine":
@@ -47,7 +50,12 @@ class TorchEngine:
         return TorchStepper(self.model, self.unwritable)
 
     def run(self, search: Search) -> None:
-        search.run(self.stepper())
+        self._lanes.run(search)
+
+    def cross_attention(
+        self, sources: Sequence[Ids], targets: Sequence[Ids]
+    ) -> Iterator[tuple[int, Array]]:
+        return ((n, seen["cross"].sum(axis=1)) for n, seen in self.attention(sources, targets))
 
     @torch.inference_mode()
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:

@@ -7,16 +7,24 @@ import sentencex
 
 from dragoman.text.languages import HAN, KANA, language_code
 
-_WITHOUT_SPACES = f"{HAN}{KANA}\u3001-\u303f\uff00-\uffef"
-_UNSPACED = re.compile(f"[{_WITHOUT_SPACES}]")
-_WORD = re.compile(rf"[{_WITHOUT_SPACES}]|[^\s{_WITHOUT_SPACES}]+")
+WITHOUT_SPACES = f"{HAN}{KANA}\u3001-\u303f\uff00-\uffef"
+LETTER = rf"(?:[^\W_{WITHOUT_SPACES}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+"""A letter, digit or vowel sign of a script that puts spaces between words."""
+
+_UNSPACED = re.compile(f"[{WITHOUT_SPACES}]")
+_WORD = rf"[{WITHOUT_SPACES}]|[^\s{WITHOUT_SPACES}]+"
 _CLAUSE_END = re.compile(r"[,;:]\s+|[，；：、]")
 _WORD_END = re.compile(r"\s+")
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Words lie between spaces, but each character of Chinese or Japanese counts as one."""
-    return [word.span() for word in _WORD.finditer(text)]
+    return [word.span() for word in re.finditer(_WORD, text)]
+
+
+def unit_spans(text: str) -> list[tuple[int, int]]:
+    """Finer than words: each mark of punctuation is a unit too."""
+    return [unit.span() for unit in re.finditer(rf"{LETTER}+|\S", text)]
 
 
 def split_sentences(line: str, language: str | None) -> list[str]:

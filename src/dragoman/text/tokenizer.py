@@ -143,13 +143,11 @@ class Tokenizer:
     def spell(self, ids: Sequence[int], unknown: Sequence[str] = ()) -> list[str]:
         """Each token's text, with its space. A character in bytes belongs to the last of them."""
         spelt, decoder = iter(unknown), codecs.getincrementaldecoder("utf-8")("replace")
-        pieces = (next(spelt, "⁇") if token == UNKNOWN else self.pieces[token] for token in ids)
-        return [
-            decoder.decode(bytes.fromhex(byte[1]))
-            if (byte := _BYTE.fullmatch(piece))
-            else piece.replace("▁", " ")
-            for piece in pieces
-        ]
+        return [next(spelt, "⁇") if t == UNKNOWN else decoder.decode(self.utf8(t)) for t in ids]
+
+    def utf8(self, token: int) -> bytes:
+        byte = _BYTE.fullmatch(piece := self.pieces[token])
+        return bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode()
 
     def decode(self, ids: Sequence[int], unknown: Sequence[str] = ()) -> str:
         """Each UNKNOWN is spelt as the next of `unknown`, or else left out."""

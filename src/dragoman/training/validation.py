@@ -16,7 +16,8 @@ from dragoman.metrics import bleu
 from dragoman.model.transformer import Transformer
 from dragoman.parsing import evalb
 from dragoman.parsing.search import Parser
-from dragoman.search import Request, beam_search
+from dragoman.scheduler import beam_search
+from dragoman.search import Request
 from dragoman.text.tokenizers import Tokenizers
 from dragoman.text.tree_tokenizer import TreeTokenizer
 from dragoman.text.trees import read_tree

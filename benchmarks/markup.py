@@ -1,0 +1,85 @@
+"""What protecting text costs, and what a glossary brings, with t5-small English→German.
+
+    python benchmarks/markup.py MODEL
+
+MODEL is what `dragoman import google-t5/t5-small --to de` wrote.
+"""
+
+import argparse
+import random
+import re
+import warnings
+from collections import Counter
+from pathlib import Path
+
+from measuring import print_table
+
+from dragoman import Translator
+from dragoman.data.corpus import open_corpus
+from dragoman.metrics import bleu
+
+WORD = re.compile(r"\b[^\W\d_]{3,}\b")
+
+
+def draw_terms(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    """Words that nearly always stand together in a source and its reference, and differ."""
+    sides = [[{w for w in WORD.findall(text) if len(w) > 4} for text in pair] for pair in pairs]
+    sources, targets = (Counter(w for pair in sides for w in pair[side]) for side in (0, 1))
+    both = Counter((a, b) for source, target in sides for a in source for b in target)
+    terms: dict[str, str] = {}
+    for (a, b), count in sorted(both.items(), key=lambda item: (-item[1], item[0])):
+        if count >= max(3, 0.8 * sources[a], 0.6 * targets[b]) and a.lower() != b.lower():
+            terms.setdefault(a, b)
+    return terms
+
+
+def tags(model: Path, every: int) -> None:
+    sources, references = zip(*open_corpus(["wmt14:en-de"], "test").read()[::every], strict=True)
+    translator, chance = Translator.load(model), random.Random(0)
+
+    def wrapped(text: str) -> str:
+        words = list(WORD.finditer(text))
+        start, end = chance.choice(words).span() if words else (0, len(text))
+        return f"{text[:start]}<b>{text[start:end]}</b>{text[end:]}"
+
+    plain, bold = translator.translate(sources), translator.translate(map(wrapped, sources))
+    whole = sum(bool(re.fullmatch("[^<]*<b>[^<]+</b>[^<]*", text)) for text in bold)
+    stripped = [re.sub("</?b>", "", text) for text in bold]
+    scores = [f"{bleu(found, references)[0]:.2f}" for found in (plain, stripped)]
+    header = ["newstest2014", "BLEU", "With a word in <b>", "One pair of tags, around text"]
+    print_table(header, [[f"{len(sources):,} lines", *scores, f"{whole / len(sources):.2%}"]])
+
+
+def glossary(model: Path, every: int) -> None:
+    pairs = open_corpus(["wmt14:en-de"], "valid").read()
+    terms, rows = draw_terms(pairs), []
+    pairs = [pair for pair in pairs[::every] if terms.keys() & WORD.findall(pair[0])]
+    sources, references = zip(*pairs, strict=True)
+    for name, given in (("No glossary", None), (f"{len(terms):,} terms", terms)):
+        found = Translator.load(model, glossary=given).translate(sources)
+        present = [
+            terms[word].lower() in text.lower()
+            for source, text in zip(sources, found, strict=True)
+            for word in terms.keys() & WORD.findall(source)
+        ]
+        rows.append(
+            [name, f"{sum(present) / len(present):.2%}", f"{bleu(found, references)[0]:.2f}"]
+        )
+    print_table([f"newstest2013: {len(pairs):,} lines with a term", "Present", "BLEU"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument(
+        "--only", nargs="+", choices=["tags", "glossary"], default=["tags", "glossary"]
+    )
+    parser.add_argument("--every", type=int, default=1, help="take only each nth line")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    for part in arguments.only:
+        globals()[part](arguments.model, arguments.every)
+
+
+if __name__ == "__main__":
+    main()

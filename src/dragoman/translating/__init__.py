@@ -1,0 +1,1 @@
+"""Between `Translator` and the search: codes, sentences, terms, and putting it all together."""

@@ -1,0 +1,69 @@
+"""What translating gives."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dragoman.text.segments import Flat
+from dragoman.text.sentences import unit_spans, word_spans
+from dragoman.translating.placing import Matched
+
+Alignment = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One sentence of a `Translation`."""
+
+    source: str
+    text: str
+    confidence: float
+    """From 0 to 1: the geometric mean of its tokens' probabilities."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One of the best translations of a text. For several sentences, both scores are sums."""
+
+    text: str
+    score: float
+    """What the search ranks by: `log_prob` over the length penalty."""
+    log_prob: float
+    """The natural logarithm of the translation's probability."""
+    sentences: tuple[Sentence, ...] = ()
+    alignment: Alignment | None = None
+    """If asked for: a source word for each word of `text`, as (source, target), counting from 0."""
+
+    @property
+    def confidence(self) -> float:
+        """That of its least confident sentence."""
+        return min((sentence.confidence for sentence in self.sentences), default=1.0)
+
+
+def word_links(
+    source: Flat, source_text: str, target: Flat, target_text: str, sentences: Sequence[Matched]
+) -> Alignment:
+    """Between the words of the two texts, whose codes are all spelt out."""
+    sources, targets = _word_numbers(source, source_text), _word_numbers(target, target_text)
+    weights: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    for (start, end), (first, last), links in sentences:
+        columns = [sources[start + a] for a, _ in unit_spans(source.text[start:end])]
+        units = unit_spans(target.text[first:last])
+        for (a, b), row in zip(units, [] if links is None else links.tolist(), strict=True):
+            for word, weight in zip(columns, row, strict=True):
+                weights[targets[first + a]][word] += weight * (b - a)
+    return tuple((own.most_common(1)[0][0], word) for word, own in weights.items())
+
+
+def _word_numbers(flat: Flat, text: str) -> list[int]:
+    """For each character of a flat text, its word in the whole one. Spaces are not counted."""
+    owners = [word for word, (a, b) in enumerate(word_spans(text)) for _ in range(b - a)]
+    inserted: Counter[int] = Counter()
+    for at, code in flat.inserts:
+        inserted[at] += len("".join(code.value.split()))
+    numbers, seen = [], 0
+    for at, character in enumerate(flat.text):
+        seen += inserted[at]
+        numbers.append(owners[min(seen, len(owners) - 1)] if owners else 0)
+        seen += len("".join(flat.plain(character).split()))
+    return numbers
