@@ -36,7 +36,9 @@ def ctranslate2(job: dict[str, Any]) -> Translate:
     def translate(texts: list[str]) -> list[str]:
         sources = [pieces.encode(job["prefix"] + text, out_type=str) + job["end"] for text in texts]
         results = translator.translate_batch(sources, max_decoding_length=200, **options)
-        return [pieces.decode([p for p in one.hypotheses[0] if p != "<unk>"]) for one in results]
+        limits = (len(source) - len(job["end"]) + 50 for source in sources)  # the paper's
+        found = (one.hypotheses[0][:limit] for one, limit in zip(results, limits, strict=True))
+        return [pieces.decode([p for p in one if p != "<unk>"]) for one in found]
 
     return translate
 

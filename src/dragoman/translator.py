@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.bundle import Bundle
 from dragoman.config import is_number
+from dragoman.documents import MAX_BYTES, translate_document
+from dragoman.documents.job import Job
 from dragoman.engines import EngineName, open_engine
 from dragoman.errors import DragomanError, counted, warn
-from dragoman.files import StrPath
+from dragoman.files import StrPath, atomically
 from dragoman.parsing.search import Parser
 from dragoman.search import ALPHA
+from dragoman.text.lines import open_bytes
 from dragoman.text.segments import Segment
 from dragoman.text.tree_tokenizer import TreeTokenizer
 from dragoman.text.trees import joined, read_tree
@@ -148,6 +151,42 @@ class Translator:
             [[text] for text in _checked(texts)], Options(beam, n, alpha, raw), align
         )
         return [[translation for _, translation in best] for best in found]
+
+    def translate_file(
+        self,
+        path: StrPath,
+        out: StrPath | None = None,
+        *,
+        beam: int = 4,
+        alpha: float = ALPHA,
+        encoding: str = "utf-8",
+    ) -> bytes:
+        """Translate a document, and change nothing but its text. Returns the new file's content.
+
+        Args:
+            path: A .txt, .md, .html, .srt, .vtt, .po, .xlf or .docx file.
+            out: Where to write the translation, if anywhere. It appears only when it is whole.
+            beam: As for `translate`.
+            alpha: As for `translate`.
+            encoding: Of a file that has no byte-order mark, and doesn't name its own.
+        """
+        with open_bytes(Path(path)) as stream:
+            content = stream.read(MAX_BYTES + 1)
+        if out and Path(out).exists() and Path(out).samefile(path):
+            raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
+        translated = translate_document(content, self._job(str(path), beam, alpha, encoding))
+        if out:
+            with atomically(Path(out)) as partial:
+                partial.write_bytes(translated)
+        return translated
+
+    def _job(self, name: str, beam: int = 4, alpha: float = ALPHA, encoding: str = "utf-8") -> Job:
+        def translate_some(segments: Sequence[Segment]) -> list[Segment]:
+            return [
+                best for ((best, _),) in self._segments(segments, Options(beam, 1, alpha, False))
+            ]
+
+        return Job(name, translate_some, self._languages, encoding)
 
     def _segments(
         self, segments: Sequence[Segment], options: Options, align: bool = False

@@ -35,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--by-length", action="store_true", help="Also score and plot by the source's length.")
     add("--plot", metavar="FILE", type=Path, help="Save that plot, as .png, .svg or .pdf.")
     add("--prm", metavar="FILE", type=Path, help="EVALB's settings. COLLINS.prm's by default.")
+    options.terms(parser)
     options.search(parser)
     options.engine(parser)
 

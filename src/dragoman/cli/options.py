@@ -16,8 +16,8 @@ def model(parser: ArgumentParser, *, optional: bool = False) -> None:
 
 def corpus(parser: ArgumentParser) -> None:
     about = (
-        "Two aligned files, one table (.tsv, .csv, .jsonl), files of trees (.ptb, .mrg), "
-        "or a data set such as multi30k:en-de."
+        "Two aligned files, one table (.tsv, .csv, .jsonl), a memory (.tmx, .xlf, .po), "
+        "files of trees (.ptb, .mrg), or a data set such as multi30k:en-de."
     )
     parser.add_argument("corpus", metavar="CORPUS", nargs="*", help=about)
     about = "The languages, as in `--langs en de`. They also pick a table's columns."
@@ -63,9 +63,17 @@ def engine(parser: ArgumentParser) -> None:
     device(parser)
 
 
+def terms(parser: ArgumentParser) -> None:
+    about = "A TSV or CSV file of terms, and the translations that they must get."
+    parser.add_argument("--glossary", metavar="FILE", type=Path, help=about)
+    about = "A TMX, XLIFF or PO file or a table, whose exact matches are reused."
+    parser.add_argument("--memory", metavar="FILE", type=Path, help=about)
+
+
 def translator(args: Namespace) -> "dragoman.Translator":
-    """What `model` and `engine` ask for."""
-    settings = {"device": args.device, "threads": args.threads, "engine": args.engine}
+    """What `model`, `engine` and `terms` ask for."""
+    names = ("device", "threads", "engine", "glossary", "memory", "encoding")
+    settings = {name: value for name, value in vars(args).items() if name in names}
     return dragoman.Translator.load(args.model, **settings)
 
 

@@ -23,13 +23,14 @@ def refuse_overwriting(args: Namespace) -> None:
             )
 
 
-def read_input(args: Namespace, prompt: str) -> Iterator[list[str]]:
+def read_input(args: Namespace, prompt: str, ends: bool = False) -> Iterator[list[str]]:
     """Blocks of the lines that have come so far."""
     if args.file:
-        return read_file_blocks(args.file, args.encoding)
+        return read_file_blocks(args.file, args.encoding, ends)
     if sys.stdin.isatty():
         return _prompted(f"{prompt}> ")
-    return read_blocks(cast(io.BufferedIOBase, sys.stdin.buffer), "standard input", args.encoding)
+    stream = cast(io.BufferedIOBase, sys.stdin.buffer)
+    return read_blocks(stream, "standard input", args.encoding, ends)
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    with atomically(path) as partial, partial.open("w", encoding="utf-8") as output:
+    with atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as output:
         yield output
 
 

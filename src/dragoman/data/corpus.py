@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import chain, repeat, starmap, zip_longest
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from dragoman.data import multi30k, phrasebook, wmt14
 from dragoman.data.jsonl import JsonLines
@@ -25,6 +26,7 @@ MAX_SIDE = 10_000
 """Characters. A pair with a longer side is skipped before any work is spent on it."""
 
 _DATA_SET = re.compile(r"(multi30k|phrasebook|wmt14)(?::(.*))?", re.IGNORECASE)
+_MEMORIES = {".tmx": "Tmx", ".xlf": "Xliff", ".xliff": "Xliff", ".po": "Po"}
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ def open_corpus(
     else:
         raise DragomanError(
             f"got {counted(len(given), 'name')} for a corpus. Give two aligned files, one table "
-            "(.tsv, .csv or .jsonl), trees (.ptb or .mrg), or a data set such as multi30k:en-de."
+            "or memory (.tsv, .csv, .jsonl, .tmx, .xlf or .po), trees (.ptb or .mrg), or a data "
+            "set such as multi30k:en-de."
         )
     use = languages or expected
     if use and corpus.languages and not all(map(same_language, corpus.languages, use)):
@@ -122,7 +125,9 @@ def _open_table(
         raise DragomanError(f"{path} is a workbook. Save its sheet as CSV (UTF-8) and give that.")
     if path.is_fifo():
         raise DragomanError(f"{path} is a pipe, but a table is read twice. Save it as a file.")
-    reader = JsonLines if kind in (".jsonl", ".ndjson", ".json") else Table
+    reader: Any = JsonLines if kind in (".jsonl", ".ndjson", ".json") else Table
+    if kind in _MEMORIES:
+        reader = getattr(import_module("dragoman.data.memories"), _MEMORIES[kind])
     try:
         table = reader(path, languages or expected, encoding)
     except DragomanError:

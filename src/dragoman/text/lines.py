@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import webencodings
@@ -21,20 +23,29 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         yield from block
 
 
-def read_file_blocks(path: Path, encoding: str) -> Iterator[list[str]]:
+def read_file_blocks(path: Path, encoding: str, ends: bool = False) -> Iterator[list[str]]:
+    with open_bytes(path) as stream:
+        yield from read_blocks(stream, str(path), encoding, ends)
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            yield from read_blocks(stream, str(path), encoding)
+            yield stream
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise DragomanError(f"{path} is cut short or is not gzip. Fetch it again.") from None
     except OSError as error:
         raise DragomanError(f"cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def read_blocks(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator[list[str]]:
+def read_blocks(
+    stream: io.BufferedIOBase, name: str, encoding: str, ends: bool = False
+) -> Iterator[list[str]]:
     """The whole lines of each read, so that no line waits for one that has not been sent.
 
     Only LF ends a line, with any CRs before it. A text with no LF at all is split at its CRs.
+    With `ends`, each line keeps its end.
     """
     ended = 0
     unended: list[str] = []
@@ -44,7 +55,7 @@ def read_blocks(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator
         if lines:
             lines[0] = "".join(unended) + lines[0]
             ended, unended, length = ended + len(lines), [], 0
-            yield [line.rstrip("\r") for line in lines]
+            yield [f"{line}\n" if ends else line.rstrip("\r") for line in lines]
         unended.append(rest)
         if (length := length + len(rest)) > MAX_LINE:
             raise DragomanError(
@@ -52,7 +63,12 @@ def read_blocks(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator
                 "Save the text with one sentence on each line, and LF or CRLF line ends."
             )
     if last := "".join(unended):
-        yield [last.rstrip("\r")] if ended else last.removesuffix("\r").split("\r")
+        lines = [last] if ended else re.findall("[^\r]*\r|[^\r]+", last)
+        yield lines if ends else [line.rstrip("\r") for line in lines]
+
+
+def decode(content: bytes, name: str, encoding: str) -> str:
+    return "".join(_decode(io.BytesIO(content), name, encoding))
 
 
 def _decode(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator[str]:

@@ -166,7 +166,8 @@ def _lead(
     if best := state.best:
         if best["step"] == 0:
             warn("fine-tuning improved neither validation score, so the model is left unchanged.")
+        before = f", from {show_quality(state.validations[0])} before" if start else ""
         display.say(
             f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "
-            f"{best['step']:,}, with validation {show_quality(best)}."
+            f"{best['step']:,}, with validation {show_quality(best)}{before}."
         )

@@ -31,11 +31,13 @@ def align(drafter: Drafter, drafts: Sequence[Draft]) -> list[Array]:
 def token_links(cross: Array) -> Array:
     """From [layers, target tokens + 1, source tokens] to [target tokens, source tokens].
 
-    The last layers look at the word to be written next, and the first at the word just written.
+    The last layers look at the word to be written next. In a deep decoder, the first look at the
+    word just written, and more sharply. So theirs is shifted by a step, if it then agrees better.
     """
     third = max(1, len(cross) // 3)
-    views = np.stack([cross[-third:, :-1].sum(axis=0), cross[:third, 1:].sum(axis=0)]) + 1e-6
-    links: Array = (views / views.sum(axis=2, keepdims=True)).sum(axis=0)
+    views = np.stack([cross[:third].sum(axis=0), cross[-third:].sum(axis=0)]) + 1e-6
+    early, late = views / views.sum(axis=2, keepdims=True)
+    links: Array = late[:-1] + max(early[:-1], early[1:], key=lambda view: np.vdot(view, late[:-1]))
     return links
 
 
