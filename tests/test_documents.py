@@ -411,7 +411,8 @@ def test_real_memories_are_read(data):
 
 
 def test_fine_tuning_on_a_memory_prints_bleu_before_and_after(cli, model, tmp_path):
-    unit = '<tu><tuv xml:lang="en"><seg>{0} cats</seg></tuv><tuv xml:lang="zh"><seg>{0}只猫</seg></tuv></tu>'
+    unit = '<tu><tuv xml:lang="en"><seg>{0} cats</seg></tuv>'
+    unit += '<tuv xml:lang="zh"><seg>{0}只猫</seg></tuv></tu>'
     (tmp_path / "a.tmx").write_text(
         f"<tmx><body>{''.join(map(unit.format, range(40)))}</body></tmx>"
     )

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 
@@ -19,8 +20,15 @@ class DragomanWarning(UserWarning):
     """Work goes on, but the result may not be what the user expects."""
 
 
+collected_warnings = ContextVar[list[str] | None]("collected_warnings", default=None)
+"""A list that takes the warnings of this context, in place of Python's `warnings`."""
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, DragomanWarning, stacklevel=2)
+    if (collected := collected_warnings.get()) is None:
+        warnings.warn(message, DragomanWarning, stacklevel=2)
+    else:
+        collected.append(message)
 
 
 def warn_of(texts: Sequence[str], what: str) -> None:

@@ -43,8 +43,8 @@ class Job:
 class Lane:
     """One stepper's share of the work. With a `batching` of None, it takes on no more."""
 
-    def __init__(self, batching: Batching | None):
-        self.batching = batching
+    def __init__(self, batching: Batching | None, threads: int = 1):
+        self.batching, self.threads = batching, threads
         self.active: list[tuple[Job, Beam]] = []
 
 
@@ -60,11 +60,13 @@ class Queue:
             self.jobs.append(job)
             self._sweep()
 
-    def run(self, stepper: Stepper, lane: Lane) -> None:
-        """Returns when there is nothing left that the lane may do."""
+    def run(self, stepper: Stepper, lane: Lane, until: Job | None = None) -> None:
+        """Returns when that job is done, or there is nothing left that the lane may do."""
         while True:
             with self.lock:
                 self._sweep()
+                if until and until.done.is_set():
+                    return
                 joining = self._take(lane)
             if joining:
                 stepper.admit([one.request.source for one in joining])

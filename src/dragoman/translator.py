@@ -174,19 +174,31 @@ class Translator:
             content = stream.read(MAX_BYTES + 1)
         if out and Path(out).exists() and Path(out).samefile(path):
             raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
-        translated = translate_document(content, self._job(str(path), beam, alpha, encoding))
+        translated = self.translate_document(
+            content, str(path), beam=beam, alpha=alpha, encoding=encoding
+        )
         if out:
             with atomically(Path(out)) as partial:
                 partial.write_bytes(translated)
         return translated
 
-    def _job(self, name: str, beam: int = 4, alpha: float = ALPHA, encoding: str = "utf-8") -> Job:
+    def translate_document(
+        self,
+        content: bytes,
+        name: str,
+        *,
+        beam: int = 4,
+        alpha: float = ALPHA,
+        encoding: str = "utf-8",
+    ) -> bytes:
+        """`translate_file` for a file that is in memory. Its `name` gives its format."""
+
         def translate_some(segments: Sequence[Segment]) -> list[Segment]:
             return [
                 best for ((best, _),) in self._segments(segments, Options(beam, 1, alpha, False))
             ]
 
-        return Job(name, translate_some, self._languages, encoding)
+        return translate_document(content, Job(name, translate_some, self._languages, encoding))
 
     def _segments(
         self, segments: Sequence[Segment], options: Options, align: bool = False

@@ -66,7 +66,7 @@ class Attention:
             if number is not None and number not in range(1, count + 1):
                 raise DragomanError(f"{name} is {number!r}, but must be from 1 to {count}.")
         if check_suffix(path, (".html", *PICTURES)) == ".html":
-            write_text(path, self._page(kind, layer, head))
+            write_text(path, self.page(kind, layer, head))
             return
 
         from dragoman.attention.figure import draw_heads
@@ -80,13 +80,14 @@ class Attention:
         columns = weights.shape[1] if layer is None and head is None else min(4, len(panels))
         draw_heads(TITLES[kind], panels, queries, keys, columns, path)
 
-    def _page(self, kind: Kind = "cross", layer: int | None = None, head: int | None = None) -> str:
+    def page(self, kind: Kind = "cross", layer: int | None = None, head: int | None = None) -> str:
+        """The HTML that `save` writes."""
         kinds = [(TITLES[k], *self.labels(k), getattr(self, k)) for k in get_args(Kind)]
         first = get_args(Kind).index(kind), layer, head
         return make_page(self.sentence, self.translation, kinds, first)
 
     def _repr_html_(self) -> str:
         """In a frame, which keeps the page's styles and script apart from the notebook's."""
-        page, style = html.escape(self._page()), "width: 100%; height: 760px; border: 0"
+        page, style = html.escape(self.page()), "width: 100%; height: 760px; border: 0"
         start = f'<iframe title="Attention" sandbox="allow-scripts" style="{style}"'
         return f'{start} srcdoc="{page}"></iframe>'

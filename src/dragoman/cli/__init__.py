@@ -21,6 +21,7 @@ from dragoman.cli import (
     info,
     parse,
     score,
+    serve,
     train,
     translate,
 )
@@ -32,6 +33,7 @@ COMMANDS = {
     "translate": translate,
     "evaluate": evaluate,
     "score": score,
+    "serve": serve,
     "attention": attention,
     "ablate": ablate,
     "parse": parse,

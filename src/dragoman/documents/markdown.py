@@ -43,7 +43,7 @@ def translate(content: bytes, job: Job) -> bytes:
     nodes = [node for node in blocks if node.type in ("inline", "pipe_table_cell")]
     segments = [reader.segment(node) for node in nodes]
     changes = {
-        node.byte_range: _written(new, source[node.start_byte : node.end_byte].decode())
+        node.byte_range: _written(new, old, source[node.start_byte : node.end_byte].decode())
         for node, old, new in zip(nodes, segments, job.translate(segments), strict=True)
         if old != new
     }
@@ -163,12 +163,10 @@ def _without_kept(items: Items) -> Items:
         yield item
 
 
-def _written(segment: Segment, original: str) -> str:
+def _written(segment: Segment, old: Segment, original: str) -> str:
     """What the model has written stays text, and starts no list, heading or paragraph."""
-    bare = re.sub(r"\\.|&\w+;", "", original)
-    harmless = {
-        c for c in text_of(segment) if c in "_&$\\~" and c in bare and f"\\{c}" not in original
-    }
+    bare = set(re.sub(r"&#?\w+;", "", original)) - set(re.findall(r"\\(.)", original))
+    harmless = bare & set(text_of(old))  # it was plain text before, as in a URL
     escapes = {ord(c): f"\\{c}" for c in _SPECIAL if c not in harmless}
     parts, is_line_start, rest = [], True, len(text_of(segment).strip())
     for item in segment:

@@ -98,7 +98,7 @@ def _segment(lines: list[str], is_vtt: bool) -> Segment:
         parts = _TAG.split(line.strip() if len(lines) > 1 else line)
         for text, tag, closes, name in zip(*[iter([*parts, "", "", ""])] * 4, strict=True):
             text = html.unescape(text) if is_vtt else text
-            if not text_of(items).strip() and (dash := re.match(r"\s*(?:[-–—]|>>)\s*", text)):
+            if (dash := re.match(r"\s*(?:[-–—]|>>)\s*", text)) and not text_of(items).strip():
                 items.append(Code("mark", _escaped(dash[0], is_vtt)))
                 text = text[dash.end() :]
             items.append(text)

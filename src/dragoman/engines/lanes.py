@@ -18,52 +18,67 @@ class Lanes:
     def __init__(self, make_stepper: Callable[[int], Stepper], threads: int, batching: Batching):
         self.make_stepper, self.threads, self.batching = make_stepper, threads, batching
         self.queue, self._lock = Queue(), Lock()
-        self._open: dict[Lane, int] = {}  # the lanes that take on sentences, and their threads
+        self._open: list[Lane] = []  # those that take on sentences
 
     def run(self, search: Search) -> None:
+        """If a new lane is needed, this thread drives it, which saves starting another."""
         job = Job(search)
         try:
             with self._lock:
                 self.queue.add(job)
-                self._staff()
+                own, *others = self._new_lanes() or [None]
+            for lane in filter(None, others):
+                self._start(lane)
+            if own:
+                self._drive(own, until=job)
             job.done.wait()
         except BaseException as error:
-            job.failure = error  # on Ctrl-C, its sentences end with their step
+            job.failure = error  # on Ctrl-C, its sentences in other lanes end with their step
             raise
         if job.failure:
             raise job.failure
 
-    def _staff(self) -> None:
+    def _new_lanes(self) -> list[Lane]:
         with self.queue.lock:
             sizes = [job.width * job.unfinished for job in self.queue.jobs]
         count = max(1, min(_MAX_LANES, self.threads, sum(sizes) // _LEAST_ROWS))
         # Some of a lone search is kept back, or the lane that got the longest would end long after.
         share = sum(sizes) // (count * (2 if len(sizes) == 1 else 1))
         rows = min(self.batching.rows, share) if count > 1 else self.batching.rows
-        for lane, threads in list(self._open.items()):
-            lane.batching = self.batching._replace(rows=rows)
-            if threads > -(-self.threads // count):
-                lane.batching = None  # it finishes what it has, and narrower ones take over
-                del self._open[lane]
-        for number in range(len(self._open), count if sizes else 0):
-            lane = Lane(self.batching._replace(rows=rows))
-            threads = (self.threads + number) // count
-            Thread(target=self._drive, args=(lane, threads), name="dragoman lane").start()
-            self._open[lane] = threads
+        for lane in self._open:
+            # A lane with too many threads finishes what it has, and narrower ones take over.
+            is_narrow = lane.threads <= -(-self.threads // count)
+            lane.batching = self.batching._replace(rows=rows) if is_narrow else None
+        self._open = [lane for lane in self._open if lane.batching]
+        new = [
+            Lane(self.batching._replace(rows=rows), (self.threads + number) // count)
+            for number in range(len(self._open), count if sizes else 0)
+        ]
+        self._open += new
+        return new
 
-    def _drive(self, lane: Lane, threads: int) -> None:
+    def _start(self, lane: Lane, stepper: Stepper | None = None) -> None:
+        Thread(target=self._drive, args=(lane, stepper), name="dragoman lane").start()
+
+    def _drive(self, lane: Lane, stepper: Stepper | None = None, until: Job | None = None) -> None:
         try:
-            stepper = self.make_stepper(threads)
+            stepper = stepper or self.make_stepper(lane.threads)
             while True:
-                self.queue.run(stepper, lane)
+                self.queue.run(stepper, lane, until)
                 with self._lock, self.queue.lock:
-                    if not (lane.batching and any(job.waiting for job in self.queue.jobs)):
-                        self._open.pop(lane, None)
+                    is_waited_for = lane.batching and any(job.waiting for job in self.queue.jobs)
+                    if not (lane.active or is_waited_for):
+                        self._open = [other for other in self._open if other is not lane]
                         return
-        except Exception as error:
+                if until and until.done.is_set():
+                    self._start(lane, stepper)  # for the sentences of other callers
+                    return
+        except BaseException as error:
             with self._lock, self.queue.lock:
-                self._open.pop(lane, None)
+                self._open = [other for other in self._open if other is not lane]
                 while self.queue.jobs:
                     job = self.queue.jobs.pop()
                     job.failure = error
                     job.done.set()
+            if until:
+                raise

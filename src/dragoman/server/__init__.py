@@ -1,0 +1,1 @@
+"""HTTP around translators: the API that LibreTranslate's clients speak, and a page."""

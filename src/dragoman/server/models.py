@@ -1,0 +1,111 @@
+"""The server's translators, by their languages, and the work that each request asks of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from dragoman.errors import DragomanError
+from dragoman.server.schemas import MAX_ALTERNATIVES, Detection, Language, Translate
+from dragoman.text.languages import Languages, language_code, language_name
+from dragoman.translator import Translator
+
+
+def _code(name: str) -> str:
+    return language_code(name) or name.strip().lower()
+
+
+class Models:
+    def __init__(self, translators: Mapping[str, Translator], search: Mapping[str, Any]):
+        """`translators` are by their folders."""
+        self.search, self.pairs = search, dict[Languages, Translator]()
+        for folder, translator in translators.items():
+            if not translator.languages:
+                raise DragomanError(
+                    f'{folder} names no languages. Put a pair like ["en", "de"] in its config.json.'
+                )
+            translator.translate([], **search)  # a parser, or a wrong --beam, is refused now
+            source, target = map(_code, translator.languages)
+            if self.pairs.setdefault((source, target), translator) is not translator:
+                raise DragomanError(
+                    f"{folder} is a second model for {source} → {target}. Drop one."
+                )
+        self.codes = list(dict.fromkeys(code for pair in self.pairs for code in pair))
+        self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+    def languages(self) -> list[Language]:
+        return [
+            Language(
+                code=code,
+                name=language_name(code) if language_code(code) else code,
+                targets=[target for source, target in self.pairs if source == code],
+            )
+            for code in self.codes
+        ]
+
+    def detect(self, text: str, among: Sequence[str] = ()) -> list[Detection]:
+        """The server's languages, likeliest first."""
+        chances = dict(self._identifier.rank(text[:2000]))
+        found = [
+            Detection(language=code, confidence=round(100 * float(chances.get(code, 0)), 1))
+            for code in sorted(among or self.codes, key=lambda code: -chances.get(code, 0))
+        ]
+        return [found[0], *(other for other in found[1:] if other.confidence)]
+
+    def sources(self, source: str, target: str) -> list[str]:
+        """The languages that a text may be in."""
+        known = [own for own, other in self.pairs if other == _code(target)]
+        found = known if source == "auto" else [_code(source)] * (_code(source) in known)
+        if not found:
+            pairs = ", ".join(f"{a} → {b}" for a, b in self.pairs)
+            raise DragomanError(f"{source[:20]} → {target[:20]} is not supported. Use: {pairs}.")
+        return found
+
+    def choose(self, source: str, target: str, text: str) -> Translator:
+        sources = self.sources(source, target)
+        best = self.detect(text, sources)[0].language if len(sources) > 1 else sources[0]
+        return self.pairs[best, _code(target)]
+
+    def translate(self, request: Translate) -> dict[str, Any]:
+        texts = [request.q] if isinstance(request.q, str) else request.q
+        rows: list[dict[str, Any]] = [{"translatedText": text} for text in texts]
+        target, groups = _code(request.target), dict[str, list[int]]()
+        if not (_code(request.source) == target and target in self.codes):  # else they are copied
+            sources = self.sources(request.source, target)
+            for number, text in enumerate(texts):
+                source = sources[0]
+                if request.source == "auto":
+                    rows[number]["detectedLanguage"] = best = self.detect(text, sources)[0]
+                    source = best.language
+                groups.setdefault(source, []).append(number)
+        for source, numbers in groups.items():
+            found = self._translate(
+                self.pairs[source, target], [texts[n] for n in numbers], request
+            )
+            for number, row in zip(numbers, found, strict=True):
+                rows[number] |= row
+        defaults: dict[str, Any] = {"translatedText": ""}
+        defaults |= {"detectedLanguage": None} if request.source == "auto" else {}
+        defaults |= {"alternatives": []} if request.alternatives else {}
+        defaults |= {"alignment": ""} if request.align else {}
+        columns = {key: [row.get(key, empty) for row in rows] for key, empty in defaults.items()}
+        return {key: own[0] if isinstance(request.q, str) else own for key, own in columns.items()}
+
+    def _translate(
+        self, translator: Translator, texts: list[str], request: Translate
+    ) -> list[dict[str, Any]]:
+        if request.format == "html":  # the byte-order mark wins over any charset that it names
+            pages = (
+                translator.translate_document(t.encode("utf-8-sig"), "q.html", **self.search)
+                for t in texts
+            )
+            return [{"translatedText": page.decode("utf-8-sig")} for page in pages]
+        count = 1 + min(request.alternatives, MAX_ALTERNATIVES)
+        return [
+            {
+                "translatedText": best.text,
+                "alternatives": [*dict.fromkeys(one.text for one in rest if one.text != best.text)],
+                "alignment": " ".join(f"{a}-{b}" for a, b in best.alignment or ()),
+            }
+            for best, *rest in translator.nbest(texts, count, align=request.align, **self.search)
+        ]
