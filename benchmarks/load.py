@@ -73,7 +73,12 @@ class Load:
             offline.append(len(self.texts) / (time.perf_counter() - started))
             served.append(await self.rate(32))
         shares = [a / b for a, b in zip(served, offline, strict=True)]
-        row = ["Sentences a second", spread(offline, ".1f"), spread(served, ".1f"), spread(shares, ".0%")]
+        row = [
+            "Sentences a second",
+            spread(offline, ".1f"),
+            spread(served, ".1f"),
+            spread(shares, ".0%"),
+        ]
         print_table(["", "Offline", "32 clients", "Share"], [row])
         return statistics.median(served)
 
@@ -97,7 +102,9 @@ class Load:
         async def send(text: str | None) -> None:
             client = Client(self.port)
             try:
-                status, answer = await (client.translate(text) if text else client.post(chance.choice(MALFORMED)))
+                status, answer = await (
+                    client.translate(text) if text else client.post(chance.choice(MALFORMED))
+                )
                 is_wrong = status == 200 and answer["translatedText"] != self.expected.get(text)
                 outcomes["wrong answer" if is_wrong else f"status {status}"] += 1
             except (OSError, asyncio.IncompleteReadError):
@@ -107,14 +114,22 @@ class Load:
         started, count = time.monotonic(), round(2.2 * rate * seconds)
         for number in range(1, count + 1):
             await asyncio.sleep(started + seconds * number / count - time.monotonic())
-            tasks.add(task := asyncio.create_task(send(chance.choice(self.texts) if number % 11 else None)))
+            tasks.add(
+                task := asyncio.create_task(
+                    send(chance.choice(self.texts) if number % 11 else None)
+                )
+            )
             task.add_done_callback(tasks.discard)
             if number % (count // 5) == 0:
                 status = Path(f"/proc/{self.pid}/status").read_text()
                 megabytes.append(f"{int(status.split('VmRSS:')[1].split()[0]) * 1024 / 1e6:.0f}")
         await asyncio.gather(*tasks)
         header = [f"{seconds:g} s at twice capacity", *sorted(outcomes), "MB after each fifth"]
-        row = [f"{count:,} requests", *(f"{outcomes[k]:,}" for k in sorted(outcomes)), ", ".join(megabytes)]
+        row = [
+            f"{count:,} requests",
+            *(f"{outcomes[k]:,}" for k in sorted(outcomes)),
+            ", ".join(megabytes),
+        ]
         print_table(header, [row])
 
 
@@ -128,7 +143,9 @@ async def main() -> None:
     command = [*DRAGOMAN, "serve", arguments.model, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            load = Load(arguments.model, int(server.stderr.readline().rpartition(":")[2]), server.pid)
+            load = Load(
+                arguments.model, int(server.stderr.readline().rpartition(":")[2]), server.pid
+            )
             rate = await load.throughput(arguments.rounds)
             await load.latency()
             if arguments.minutes:

@@ -52,9 +52,10 @@ def test_help_answers_without_torch(arguments):
 )
 def test_translate_gives_a_line_for_each_line(cli, model, translated, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    assert cli("translate", model, tmp_path / name) == (0, translated, "")
+    status, printed, error = cli("translate", model, tmp_path / name)
+    assert (status, printed.splitlines(), error) == (0, translated.splitlines(), "")
     assert cli("translate", model, tmp_path / name, "--out", tmp_path / "out") == (0, "", "")
-    assert (tmp_path / "out").read_text("utf-8") == translated
+    assert (tmp_path / "out").read_text("utf-8-sig").splitlines() == translated.splitlines()
 
 
 def test_out_never_costs_the_input_or_an_old_result(cli, model, tmp_path):

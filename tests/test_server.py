@@ -80,11 +80,17 @@ def test_a_real_client_works(url):
 
 
 def test_answers_have_libretranslates_shapes(url, translator):
-    assert post(url) == post(url, source="EN-us", target="zh-Hans") == {"translatedText": "他需要茶。"}
+    assert (
+        post(url) == post(url, source="EN-us", target="zh-Hans") == {"translatedText": "他需要茶。"}
+    )
     assert post(url, q=["He needs tea.", ""]) == {"translatedText": ["他需要茶。", ""]}
-    assert requests.post(f"{url}/translate", TEA | {"q": [TEA["q"]] * 2}).json() == post(url, q=[TEA["q"]] * 2)
+    assert requests.post(f"{url}/translate", TEA | {"q": [TEA["q"]] * 2}).json() == post(
+        url, q=[TEA["q"]] * 2
+    )
     assert post(url, target="en") == {"translatedText": TEA["q"]}
-    found = post(url, q=["Bonjour", "He will buy some tea for the children."], source="auto", alternatives=2)
+    found = post(
+        url, q=["Bonjour", "He will buy some tea for the children."], source="auto", alternatives=2
+    )
     assert [one["language"] for one in found["detectedLanguage"]] == ["fr", "en"]
     assert (found["translatedText"][0], found["alternatives"][0]) == ("你好", [])
     assert 0 < found["detectedLanguage"][1]["confidence"] <= 100
@@ -98,12 +104,18 @@ def test_answers_have_libretranslates_shapes(url, translator):
 def test_facts_about_the_server(url):
     settings = requests.get(f"{url}/frontend/settings").json()
     assert (settings["charLimit"], settings["keyRequired"]) == (20_000, False)
-    assert (".docx" in settings["supportedFilesFormat"], settings["language"]["target"]["code"]) == (True, "zh")
+    assert (
+        ".docx" in settings["supportedFilesFormat"],
+        settings["language"]["target"]["code"],
+    ) == (True, "zh")
     assert requests.get(f"{url}/health").json() == {"status": "ok"}
     paths = requests.get(f"{url}/openapi.json").json()["paths"]
     assert "alternatives" in json.dumps(paths["/translate"]["post"]["requestBody"])
     post(url)
-    assert 'dragoman_requests_total{route="/translate",status="200"}' in requests.get(f"{url}/metrics").text
+    assert (
+        'dragoman_requests_total{route="/translate",status="200"}'
+        in requests.get(f"{url}/metrics").text
+    )
 
 
 def test_a_file_is_translated_and_its_name_stays_text(url, monkeypatch):
@@ -115,9 +127,16 @@ def test_a_file_is_translated_and_its_name_stays_text(url, monkeypatch):
     assert file.content.decode() == "# 他需要茶。\n"
     assert file.headers["Content-Disposition"].endswith("%E7%8C%AB.md")
     assert upload("a.srt", "Dear Ann").json()["error"].startswith("a.srt, line 1:")
-    assert [upload("a.exe", "a").status_code, upload("a.txt", " " * 1_100_000).status_code] == [400, 413]
+    assert [upload("a.exe", "a").status_code, upload("a.txt", " " * 1_100_000).status_code] == [
+        400,
+        413,
+    ]
     monkeypatch.setattr(downloads, "SECONDS", 0)
-    assert requests.get(link).status_code == requests.get(f"{url}/download_file/..%2Fa").status_code == 404
+    assert (
+        requests.get(link).status_code
+        == requests.get(f"{url}/download_file/..%2Fa").status_code
+        == 404
+    )
 
 
 @pytest.mark.parametrize(
@@ -140,7 +159,9 @@ def test_a_bad_request_is_refused_with_its_cause(url, fields, status, cause):
     assert (found, cause in error) == (status, True)
 
 
-@pytest.mark.parametrize("kind", ["application/json", "multipart/form-data; boundary=a", "text/plain"])
+@pytest.mark.parametrize(
+    "kind", ["application/json", "multipart/form-data; boundary=a", "text/plain"]
+)
 @pytest.mark.parametrize("body", [b"", b"[1]", b"\xff{", b"[" * 5000, b"--a\r\n\r\n"], ids=range(5))
 def test_a_malformed_body_is_no_fault_of_the_server(url, kind, body):
     for route in ("translate", "detect", "translate_file", "attention"):
@@ -166,9 +187,9 @@ def test_a_full_queue_refuses_at_once_and_a_client_that_leaves_frees_it(models, 
         lane.active = [entry for entry in lane.active if not entry[0].failure]
 
     with serving(models, requests=1) as url:
-        body = json.dumps(TEA)
+        head, body = "POST /translate HTTP/1.1\r\nHost: a\r\n", json.dumps(TEA)
         with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))) as client:
-            client.sendall(f"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+            client.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
             wait_for(url, "dragoman_in_flight 1.0")
             assert post(url)[0] == 429
             assert requests.get(f"{url}/health").ok
@@ -192,7 +213,9 @@ def test_keys_are_checked_and_a_fault_logs_no_text(models, monkeypatch, capsys):
 
 def test_sigterm_finishes_what_is_in_flight_and_nothing_is_logged(model):
     command = [*COMMAND, "serve", model, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as server:
         try:
             url, body = server.stdout.readline().split()[-1], json.dumps(TEA | {"q": "tea " * 100})
             assert url.startswith("http://127.0.0.1:")
@@ -251,7 +274,9 @@ def test_the_page_fits_a_phone_keeps_text_as_text_and_takes_files(page, url):
     page.get_by_role("status").filter(has_text="<script>").wait_for()
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.set_input_files("#file", {"name": "a.txt", "mimeType": "text/plain", "buffer": b"He needs tea."})
+    page.set_input_files(
+        "#file", {"name": "a.txt", "mimeType": "text/plain", "buffer": b"He needs tea."}
+    )
     with page.expect_download() as download:
         page.get_by_role("link", name="Download a.txt").click()
     assert download.value.path().read_text() == "他需要茶。"

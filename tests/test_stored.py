@@ -30,6 +30,12 @@ def test_a_stored_t5_scores_as_it_did():
     assert translator.score(texts, texts[::-1]) == pytest.approx([-76.3782, -34.9861], abs=1e-3)
 
 
+def test_a_stored_parser_parses_as_it_did(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/2/parser", tmp_path / "parser")
+    tree = "(ROOT (S (NP (DT a) (JJ red) (NN cat)) (VP (VBZ sees) (NP (DT the) (NN dog))) (. .)))"
+    assert Translator.load(folder).parse(["a red cat sees the dog."]) == [tree]
+
+
 def test_a_stored_checkpoint_resumes(stored, capsys):
     out, start = stored / "run", stored / "imported" if (stored / "imported").exists() else None
     train(stored / "pairs.tsv", out=out, config=stored / "config.toml", from_model=start)

@@ -149,7 +149,7 @@ class TrainingConfig:
     patience: int = _within(10, 1, 1000)
     precision: Literal["auto", "float32", "int16", "bfloat16", "float16"] = "auto"
     compile: bool = False
-    tree_form: TreeForm = "in-order"
+    tree_form: TreeForm = "lookahead"
 
     def __post_init__(self) -> None:
         if 0 < self.max_ratio <= 1:

@@ -44,7 +44,9 @@ def run(args: Namespace) -> None:
     is_listing = args.raw or args.as_json or args.nbest is not None
     if suffix in NOT_TEXT:
         raise unknown_format(str(args.file))
-    if suffix not in FORMATS or (suffix == ".txt" and (is_listing or _is_long(args.file))):
+    if suffix not in FORMATS or (
+        suffix == ".txt" and (is_listing or not args.out or _is_long(args.file))
+    ):
         _translate_lines(translator, args)
     elif is_listing:
         raise DragomanError(f"--raw, --json and --nbest are for plain text, not for {suffix}.")

@@ -26,11 +26,11 @@ class Lanes:
         try:
             with self._lock:
                 self.queue.add(job)
-                own, *others = self._new_lanes() or [None]
-            for lane in filter(None, others):
+                new = self._new_lanes()
+            for lane in new[1:]:
                 self._start(lane)
-            if own:
-                self._drive(own, until=job)
+            if new:
+                self._drive(new[0], until=job)
             job.done.wait()
         except BaseException as error:
             job.failure = error  # on Ctrl-C, its sentences in other lanes end with their step

@@ -26,7 +26,8 @@ def _routes(openapi: Schema) -> Iterator[str]:
                 ("Request", route.get("requestBody", {})),
                 ("Answer", route["responses"]["200"]),
             ):
-                schema = next(iter(part.get("content", {}).values()), {}).get("schema", {})
+                kinds: list[Schema] = [*part.get("content", {}).values(), {}]
+                schema = kinds[0].get("schema", {})
                 name = schema.get("items", schema).get("$ref", "").rpartition("/")[2]
                 schema = openapi["components"]["schemas"].get(name, schema)
                 if fields := schema.get("properties"):

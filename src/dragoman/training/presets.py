@@ -175,7 +175,7 @@ def _affordable_tokens(
     if settings.epochs:
         estimates.append(settings.epochs * corpus.target_tokens)
     if settings.steps:
-        batch = _batch_tokens(settings, corpus, settings.steps * 1500)
+        batch = _batch_tokens(settings, corpus, settings.steps * 1500, model)
         estimates.append(settings.steps * batch)
     return min(estimates, default=OPEN_ENDED_EPOCHS * corpus.target_tokens)
 
@@ -185,9 +185,12 @@ def _dropout(epochs: float) -> float:
     return round(min(0.3, max(0.0, 0.065 * math.log2(epochs / 2))), 2)
 
 
-def _batch_tokens(settings: Settings, corpus: EncodedCorpus, tokens: float) -> int:
+def _batch_tokens(
+    settings: Settings, corpus: EncodedCorpus, tokens: float, model: ModelConfig
+) -> int:
     """Small batches learn more from each token, and large ones spend less on the optimizer."""
-    size = _clamp(100 * round(math.sqrt(tokens) / 100), 300, 25_000)
+    least = max(300, 4 * (model.d_model - 256))  # Muon's work on a weight grows with the width
+    size = _clamp(100 * round(math.sqrt(tokens) / 100), least, 25_000)
     size = min(size, max(300, corpus.target_tokens // 20), corpus.target_tokens)
     return int(settings.training.get("batch_tokens", size))
 
@@ -195,19 +198,22 @@ def _batch_tokens(settings: Settings, corpus: EncodedCorpus, tokens: float) -> i
 def _tuned_recipe(
     settings: Settings, corpus: EncodedCorpus, tokens: float, model: ModelConfig, fine_tuning: bool
 ) -> TrainingConfig:
-    batch = _batch_tokens(settings, corpus, tokens)
+    batch = _batch_tokens(settings, corpus, tokens, model)
     steps = settings.steps if list(settings.budget) == ["steps"] else None
     steps = steps or math.ceil(tokens / batch)
     if settings.budget:
         validate_every = _clamp(math.ceil(steps / _clamp(steps // 150, 2, 10)), 1, 2000)
     else:
         validate_every = _clamp(steps_per_epoch(corpus, batch), 50, 2000)
-    scale = 0.3 if fine_tuning else 1.0
+    # T5's weights are several times as large as others', and it never learned with smoothed labels.
+    is_t5 = fine_tuning and model.norm_kind == "rms"
+    scale = 0.3 if fine_tuning and not is_t5 else 1.0
     return TrainingConfig(
         optimizer="muon",
         adam_rate=round(0.005 * scale * min(1.0, 256 / model.d_model), 6),
         muon_rate=round(0.018 * scale * min(1.0, 128 / model.d_model) ** 0.25, 6),
-        weight_decay=0.07,
+        weight_decay=0.0 if is_t5 else 0.07,
+        label_smoothing=0.0 if is_t5 else 0.1,
         schedule="linear",
         warmup_steps=_clamp(steps // 20, 1, 30)
         if model.norm == "pre"
