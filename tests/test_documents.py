@@ -205,6 +205,12 @@ def test_html_changes_only_its_text():
     assert convert("a.html", latin, lambda text: text + "猫").endswith(b"<p>\xe9&#29483;</p>")
 
 
+def test_a_menu_is_no_sentence_and_a_tag_that_never_ends_is_no_text():
+    seen, page = [], "<a>Home</a> <a>About us</a><a>Shop</a>" + "<a " * 30_000
+    assert convert("a.html", page, str, seen).decode() == page
+    assert seen == ["Home", "About us", "Shop"]
+
+
 def test_wrapped_prose_is_joined_and_a_list_is_not():
     seen = []
     assert convert("a.txt", TEXT, seen=seen).decode() == TEXT.upper()

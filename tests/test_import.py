@@ -160,6 +160,9 @@ def test_public_models_match_transformers(imported, data, tmp_path, name):
     translator = Translator.load(folder)
     assert translator.translate("The house is wonderful.").startswith("Das Haus ist ")
     assert "Dvořák" in translator.translate("Dvořák wrote nine symphonies.")
+    if "flan" not in name:
+        with pytest.warns(DragomanWarning, match="mistake characters"):
+            assert translator.translate("Austria has many doctors.").startswith("Österreich")
 
     # transformers 5 saves no spiece.model, so the tokenizer is rebuilt from tokenizer.json.
     network.save_pretrained(tmp_path / "saved")

@@ -12,7 +12,7 @@ from lxml import etree
 from test_translator import obsessed
 
 from dragoman import DragomanError, DragomanWarning, Translator
-from dragoman.text.protected import protect
+from dragoman.text.protected import in_order, protect
 from dragoman.text.segments import Code, Flat, expand, flatten
 from dragoman.translating.placing import Matched, place
 from dragoman.translating.terms import Glossary
@@ -98,6 +98,11 @@ def test_tags_go_around_the_matching_words_and_cost_nothing(translator):
     plain = translator.translate("He will buy tea today.")
     found = translator.translate('<i>He will buy <a href="x">tea</a> today.</i>')
     assert found == "<i>{}</i>".format(plain.replace("茶", '<a href="x">茶</a>'))
+
+
+def test_placeholders_that_are_filled_in_turn_keep_their_order():
+    flat = flatten(protect(["%s {a} %5d %1$s {}"]))
+    assert flat.plain(in_order(flat.text[::-1], flat.words)) == "%s %1$s %5d {a} {}"
 
 
 def test_pairs_change_places_and_marks_keep_their_order():

@@ -36,7 +36,10 @@ class _Tokeniser(HTMLParser):
         self.lines = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
         self.tokens, self.starts = [_Token("other", "", {})], [0]
         self.feed(text)
-        self.close()
+        if self.rawdata.startswith("<"):  # a tag or comment that never ends, as browsers take it
+            self._add("other")
+        else:
+            self.close()
         self.sources = [text[a:b] for a, b in pairwise([*self.starts, len(text)])]
 
     def _add(
@@ -85,12 +88,18 @@ def translate_markup(text: str, job: Job) -> str:
     _translate_attributes(tokens, sources, kept, job)
     segments: list[list[str | Code]] = [[]]
     places: list[list[int]] = [[]]  # the tokens of each segment
+    previous = ""  # the element that has just ended
     for number, (token, source) in enumerate(zip(tokens, sources, strict=True)):
         first = tokens[kept.get(number, number)]
         if first.tag and first.tag not in {*INLINE, *_INLINE_VOID, *_KEPT_INLINE}:
             segments.append([])
             places.append([])
             continue
+        if token.kind == "start" and token.tag == previous == "a":  # a menu is no sentence
+            segments.append([])
+            places.append([])
+        if source.strip():
+            previous = token.tag if token.kind == "end" else ""
         places[-1].append(number)
         if kept.get(number) == number:
             segments[-1].append(Code("word", [source]))

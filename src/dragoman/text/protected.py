@@ -1,7 +1,7 @@
 """Finding what in a text must not be translated: placeholders, addresses, code, emoji and tags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from dragoman.text.segments import MARKER, Code, Kind, Segment, Verbatim
@@ -37,6 +37,7 @@ _EMOJI = (
     rf"(?:{_PICTURE}|[\d#*]\ufe0f?\u20e3|[^\w\s]\ufe0f)(?:\u200d.|[\ufe0f\U000e0020-\U000e007f])*"
 )
 _ATTRIBUTE = r"""\s++[\w:-]++(?:=(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)|(?=\s*/?>))"""
+_UNNUMBERED = re.compile(r"%(?![({%]|\d+(?:\$|$)|[A-Z_]{2,}%)|\{[}:!]")
 _COUNT = re.compile(r"%.*[diuf]|[%${#(]+(?:n|\w*(?:count|num|number|total|size))(?![a-z]).*", re.I)
 
 
@@ -58,6 +59,17 @@ def protect(segment: Segment, number: str = "number") -> Segment:
         for item in segment
         for part in (_parts(item, closed, number) if isinstance(item, str) else [item])
     ]
+
+
+def in_order(text: str, words: Mapping[str, Code]) -> str:
+    """Placeholders such as %s and {} are filled by their order, so their markers must keep it."""
+    ordered = {
+        marker
+        for marker, code in words.items()
+        if isinstance(code, Verbatim) and _UNNUMBERED.match(code.value)
+    }
+    turns = iter(sorted(marker for marker in MARKER.findall(text) if marker in ordered))
+    return MARKER.sub(lambda found: next(turns) if found[0] in ordered else found[0], text)
 
 
 def _parts(text: str, closed: set[str], number: str) -> Iterator[str | Code]:

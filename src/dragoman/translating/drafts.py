@@ -7,6 +7,7 @@ translation lacks something or loops, so clean text pays nothing for the guarant
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from dragoman.search import EXTRA_LENGTH, Constraint, Hypothesis, Request, Searc
 from dragoman.text.segments import MARKER, role
 from dragoman.text.sentences import LETTER, word_spans
 from dragoman.text.tokenizer import UNKNOWN
+from dragoman.translating.capitals import Capitals
 from dragoman.translating.constraints import NoLoops, NotBlank, Phrase, Phrases
 from dragoman.translating.terms import Glossary, term_pattern
 
@@ -62,7 +64,7 @@ class Drafter:
     def __init__(self, bundle: Bundle, engine: Engine, glossary: Glossary):
         self.model, self.engine, self.glossary = bundle.model, engine, glossary
         self.source, self.target = bundle.tokenizers
-        self.not_blank = NotBlank(self.target)
+        self.not_blank, self.capitals = NotBlank(self.target), Capitals(engine, self.target)
 
     def given(self, sentence: str, text: str) -> Draft:
         """A translation that the model has no part in."""
@@ -85,20 +87,20 @@ class Drafter:
             self._mend(tasks, found, options)
         endless, incomplete = [], []
         for task, best in zip(tasks, found, strict=True):
-            # Where an imported model writes its unknown token, it means what it could not read.
-            unknown = self.source.unknown(task.read) if UNKNOWN in task.ids else []
-            drafts[task.sentence] = [
-                self._draft(task, h, [] if options.raw else unknown) for h in best
-            ]
+            spelt = [[] if options.raw else self._unknown(task, one) for one in best]
+            drafts[task.sentence] = list(map(partial(self._draft, task), best, spelt))
             if len(best[0].tokens) >= self._longest(task.ids, options.raw):
                 endless.append(task.read)
-            if not options.raw and best[0].tokens.count(UNKNOWN) != len(unknown):
+            unread = len(spelt[0]) if UNKNOWN in task.ids else 0
+            if not options.raw and best[0].tokens.count(UNKNOWN) != unread:
                 incomplete.append(task.read)
         warn_of(
             endless,
             "stopped at the length limit, so the translation repeats itself or is incomplete",
         )
-        warn_of(incomplete, "the translation may lack characters that the model cannot spell")
+        warn_of(
+            incomplete, "the translation may lack or mistake characters that the model cannot spell"
+        )
         return drafts
 
     def _task(self, sentence: str) -> _Task:
@@ -179,6 +181,12 @@ class Drafter:
             return True
         repeats = _repeats(self.target.decode(one.tokens))
         return repeats > 2 and repeats > _repeats(task.read)
+
+    def _unknown(self, task: _Task, one: Hypothesis) -> list[str]:
+        """Where an imported model writes its unknown token, it means what it could not read."""
+        if UNKNOWN in task.ids:
+            return self.source.unknown(task.read)
+        return self.capitals.find(task.read, task.ids, one.tokens) if UNKNOWN in one.tokens else []
 
     def _draft(self, task: _Task, one: Hypothesis, unknown: Sequence[str]) -> Draft:
         text = _LINE_BREAKS_AND_CONTROLS.sub(" ", self.target.decode(one.tokens, unknown)).strip()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dragoman.bundle import Bundle
 from dragoman.errors import DragomanError, warn_of
-from dragoman.text.protected import protect
+from dragoman.text.protected import in_order, protect
 from dragoman.text.segments import Flat, Segment, expand, flatten
 from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
 from dragoman.translating.drafts import Draft, Drafter, Options
@@ -136,6 +136,7 @@ def _assembled(
     source: _Source, drafts: Sequence[Draft], links: "dict[int, Array]", align: bool
 ) -> tuple[Segment, Translation]:
     flat, texts = source.flat, [draft.text for draft in drafts]
+    texts = [in_order(text, flat.words) for text in texts] if flat.words else texts
     target = Flat(join_translations(source.parts, texts), flat.words, [])
     matched = []
     if flat.inserts or align:
