@@ -142,7 +142,7 @@ def word_file():
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_as_windows_saves_them_give_the_same(name, end, encoding):
     content = TEXTS[name].replace("\n", end).encode(encoding)

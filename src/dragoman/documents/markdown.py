@@ -31,6 +31,8 @@ Items = Iterator[str | Code]
 
 def translate(content: bytes, job: Job) -> bytes:
     text, mark = job.decode(content)
+    end = "\n" if "\n" in text else "\r"
+    text = text.replace(end, "\n").replace("\0", "\ufffd")  # the latter is CommonMark's rule
     for number, line in enumerate(text.expandtabs(4).splitlines(), start=1):
         if (indent := _CONTAINERS.match(line)) and MAX_INDENT < indent.end() < len(line):
             raise job.damaged(number, f"it is nested over {MAX_INDENT} columns deep. Flatten it")
@@ -50,10 +52,10 @@ def translate(content: bytes, job: Job) -> bytes:
     for node in (node for node in blocks if node.type == "html_block"):
         changes[node.byte_range] = translate_markup(source[slice(*node.byte_range)].decode(), job)
     parts, done = [mark.encode()], 0
-    for (start, end), written in sorted(changes.items()):
+    for (start, stop), written in sorted(changes.items()):
         parts += source[done:start], written.encode()
-        done = end
-    return b"".join([*parts, source[done:]]).removesuffix(b"\n")
+        done = stop
+    return b"".join([*parts, source[done:]]).removesuffix(b"\n").replace(b"\n", end.encode())
 
 
 def _blocks(root: Node) -> list[Node]:
