@@ -211,7 +211,7 @@ def test_special_tokens_in_text_stay_text_and_unknown_characters_are_copied(impo
 def test_a_character_that_is_lost_is_reported(imported, saved):
     translator = Translator.load(imported(saved / "t5", "--to", "de"))
     with pytest.warns(DragomanWarning) as caught:
-        translator.translate("I love 🙂.")
+        translator.translate("I love Жуков.")
     assert any("cannot spell" in str(warning.message) for warning in caught)
 
 
