@@ -232,6 +232,24 @@ def test_po_keeps_translations_marks_new_ones_and_fills_plurals(language, forms)
     assert (list(plural.msgstr_plural.values()), plural.fuzzy) == (forms, True)
 
 
+@pytest.mark.parametrize(
+    ("label", "given", "translation", "expected"),
+    [
+        ("&Open file", "Open file", "Datei offen", "Datei &offen"),
+        ("Pre_ferences", "Preferences", "Einstellungen", "_Einstellungen"),
+        ("E&xit", "Exit", "Text", "Te&xt"),
+        ("Save &as…", "Save as…", "另存为…", "另存为(&A)…"),
+        ("_Send %s", "Send %s", "%s abschicken", "%s ab_schicken"),
+        ("E&xit", "Exit", "Exit", "E&xit"),
+        *((x, x, "Text", "Text") for x in ("R&D", "A user_id", "A &amp; B", "Call _init first.")),
+    ],
+)
+def test_a_labels_access_key_is_taken_out_and_put_back(label, given, translation, expected):
+    seen = []
+    found = convert("a.po", f'msgid "{label}"\nmsgstr ""\n', lambda _: translation, seen)
+    assert (seen, polib.pofile(found.decode())[0].msgstr) == ([given], expected)
+
+
 def test_xliff_keeps_translations_and_codes_and_marks_new_ones():
     found = convert("a.xlf", XLIFF_1).decode()
     state = 'state="needs-review-translation" state-qualifier="mt-suggestion"'

@@ -2,6 +2,7 @@
 
 import re
 import time
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -144,6 +145,12 @@ def test_what_has_no_words_is_copied(any_model, text):
 
 def test_capitals_are_translated_as_the_normal_sentence(translator):
     assert translator.translate("HE NEEDS TEA.") == translator.translate("He needs tea.")
+
+
+@pytest.mark.parametrize("text", ["He needs café.", "He needs {0} café."])
+def test_an_accent_that_is_stored_apart_changes_nothing(translator, text):
+    whole, apart = translator.nbest([text, unicodedata.normalize("NFD", text)], 1)
+    assert (apart[0].text, apart[0].log_prob) == (whole[0].text, whole[0].log_prob)
 
 
 def test_a_loop_is_searched_again_without_it(tmp_path):

@@ -94,6 +94,9 @@ def test_answers_have_libretranslates_shapes(url, translator):
     assert [one["language"] for one in found["detectedLanguage"]] == ["fr", "en"]
     assert (found["translatedText"][0], found["alternatives"][0]) == ("你好", [])
     assert 0 < found["detectedLanguage"][1]["confidence"] <= 100
+    done = post(url, q="他明天会给孩子们买一些茶。", source="auto")
+    assert done["translatedText"] == "他明天会给孩子们买一些茶。"
+    assert done["detectedLanguage"]["language"] == "zh"
     best = [one.text for one in translator.nbest([TEA["q"]], 3)[0]]
     assert post(url, alternatives=2)["alternatives"] == best[1:]
     html = post(url, q='<p class="a">He needs <b>tea</b>.</p>', format="html")

@@ -9,6 +9,7 @@ from babel.messages.plurals import get_plural
 
 from dragoman.data.memories import read_catalogue
 from dragoman.documents.job import Job
+from dragoman.documents.labels import translate_labels
 from dragoman.errors import DragomanError
 from dragoman.text.protected import protect
 from dragoman.text.segments import text_of
@@ -27,7 +28,8 @@ def translate(content: bytes, job: Job) -> bytes:
         work += [(entry, n, one if forms[n] == {1} else many) for n in missing]  # type: ignore[misc]
         for spare in [n for n, text in entry.msgstr_plural.items() if n >= len(forms) and not text]:
             del entry.msgstr_plural[spare]
-    for (entry, form, _), segment in zip(work, job.translate([w[2] for w in work]), strict=True):
+    translated = translate_labels([segment for *_, segment in work], job)
+    for (entry, form, _), segment in zip(work, translated, strict=True):
         if form < 0:
             entry.msgstr = text_of(segment)
         else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 
 from dragoman.documents.job import Job
+from dragoman.documents.labels import translate_labels
 from dragoman.text import xmlfiles
 from dragoman.text.segments import Code, Kind, Segment, tidied
 from dragoman.text.xmlfiles import Element, append_text, local
@@ -33,7 +34,7 @@ def translate(content: bytes, job: Job) -> bytes:
         if _is_due(unit, own[-1]):
             sources.append(own[-1])
     segments = [_segment(source) for source in sources]
-    for source, segment in zip(sources, job.translate(segments), strict=True):
+    for source, segment in zip(sources, translate_labels(segments, job), strict=True):
         unit = source.getparent()
         if (target := unit.find("{*}target")) is None:
             target = source.makeelement(source.tag.removesuffix(local(source)) + "target")

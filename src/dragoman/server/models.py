@@ -75,9 +75,10 @@ class Models:
             for number, text in enumerate(texts):
                 source = sources[0]
                 if request.source == "auto":
-                    rows[number]["detectedLanguage"] = best = self.detect(text, sources)[0]
+                    rows[number]["detectedLanguage"] = best = self._source(text, sources, target)
                     source = best.language
-                groups.setdefault(source, []).append(number)
+                if source in sources:
+                    groups.setdefault(source, []).append(number)
         for source, numbers in groups.items():
             found = self._translate(
                 self.pairs[source, target], [texts[n] for n in numbers], request
@@ -90,6 +91,12 @@ class Models:
         defaults |= {"alignment": ""} if request.align else {}
         columns = {key: [row.get(key, empty) for row in rows] for key, empty in defaults.items()}
         return {key: own[0] if isinstance(request.q, str) else own for key, own in columns.items()}
+
+    def _source(self, text: str, sources: Sequence[str], target: str) -> Detection:
+        """A text counts as being in the target language already only if that is all but sure."""
+        best = self.detect(text, sources)[0]
+        done = self.detect(text, [target])[0]
+        return done if done.confidence > max(50, 100 * best.confidence) else best
 
     def _translate(
         self, translator: Translator, texts: list[str], request: Translate

@@ -6,6 +6,7 @@ translation lacks something or loops, so clean text pays nothing for the guarant
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain, count
@@ -107,7 +108,7 @@ class Drafter:
         in_capitals = sentence.isupper() and len(re.findall(r"[^\W\d_]| ", sentence)) > 4
         found = list(self.glossary.find(sentence))
         if not (found or in_capitals or MARKER.search(sentence)):
-            return _Task(sentence, sentence, self.source.encode(sentence))
+            return _Task(sentence, plain := self._composed(sentence), self.source.encode(plain))
         taken = set(re.findall(f"{LETTER}+", " ".join([sentence, *(term for *_, term in found)])))
 
         def stand_in(meant: str) -> str:
@@ -129,11 +130,17 @@ class Drafter:
             read += [gap, own]
             prompted += [gap, meant]
             done = end
-        texts = ["".join(parts) for parts in (read, prompted)]
+        texts = [self._composed("".join(parts)) for parts in (read, prompted)]
         if in_capitals:
             texts = [re.sub(r"\w", lambda first: first[0].upper(), t, count=1) for t in texts]
         ids = self.source.encode(texts[0])
         return _Task(sentence, texts[0], ids, in_capitals, stand_ins, terms, texts[1])
+
+    def _composed(self, text: str) -> str:
+        """A Mac or a PDF may give é as e and an accent. The model gets the form that it knows."""
+        if (composed := unicodedata.normalize("NFC", text)) == text:
+            return text
+        return min(composed, text, key=lambda form: len(self.source.encode(form)))
 
     def _longest(self, source: Sequence[int], raw: bool) -> int:
         extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
