@@ -94,6 +94,15 @@ def test_an_ablation_gives_equal_tokens_survives_divergence_and_resumes(cli, tmp
     assert "holds another run" in cli(*command, "--steps", 5)[2]
 
 
+def test_a_variant_with_another_size_of_epoch_keeps_the_baselines_steps(cli, tmp_path):
+    study = STUDY.partition("[variants")[0].replace("steps = 12", "epochs = 0.5")
+    (path := tmp_path / "study.toml").write_text(f"{study}[variants.short]\nmax_length = 6")
+    out = tmp_path / "out"
+    cli("ablate", *write_corpus(tmp_path), "--config", path, "--out", out, "--baseline-seeds", 1)
+    first, second = (RunFolder(out / n / "seed-1").leaders_plan() for n in ("baseline", "short"))
+    assert first.max_steps == second.max_steps > 4
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

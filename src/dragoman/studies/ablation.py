@@ -25,6 +25,9 @@ from dragoman.translator import Translator
 RESULT_FORMAT_VERSION = 1
 MAX_SEEDS = 100
 
+_RESIZING = {"vocab_size", "max_length", "max_ratio", "drop_duplicates", "drop_copies"}
+"""Settings that change how many tokens an epoch has."""
+
 
 @dataclass(frozen=True)
 class Data:
@@ -88,9 +91,9 @@ class Ablation:
         plan = RunFolder(self._folder(BASELINE, self.study.baseline.seed)).leaders_plan()
         kept = {key: getattr(plan.training, key) for key in ("batch_tokens", "warmup_steps")}
         settings = self.study.settings(kept | dict(self.study.variants[name]))
-        if plan.max_steps and not settings.epochs:
+        if plan.max_steps and (not settings.epochs or _RESIZING & {*self.study.variants[name]}):
             share = kept["batch_tokens"] / settings.training["batch_tokens"]
-            settings = replace(settings, steps=math.ceil(plan.max_steps * share))
+            settings = replace(settings, steps=math.ceil(plan.max_steps * share), epochs=None)
         return settings
 
     def _result(self, name: str, settings: Settings) -> Result:
