@@ -371,6 +371,17 @@ def test_a_damaged_file_is_named_and_nothing_is_written(
     assert message in error
 
 
+@pytest.mark.parametrize(
+    ("name", "out", "status"),
+    [("a.srt", "b.vtt", 1), ("a.txt", "b.docx", 1), ("a.html", "b.HTM", 0), ("a.md", "b.txt", 0)],
+)
+def test_an_output_may_not_claim_another_format(cli, model, tmp_path, name, out, status):
+    (tmp_path / name).write_text(TEXTS[name])
+    found = cli("translate", model, tmp_path / name, "--out", tmp_path / out)
+    assert (found[0], (tmp_path / out).exists()) == (status, not status)
+    assert ("the format stays" in found[2]) == status
+
+
 def test_xml_loads_no_entity_from_outside_and_expands_none_without_end(tmp_path):
     (secret := tmp_path / "secret").write_text("hidden")
     laughs = "".join(f'<!ENTITY e{n} "{f"&e{n + 1};" * 10}">' for n in range(12))

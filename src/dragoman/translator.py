@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.bundle import Bundle
 from dragoman.config import is_number
-from dragoman.documents import MAX_BYTES, translate_document
+from dragoman.documents import MAX_BYTES, check_output, translate_document
 from dragoman.documents.job import Job
 from dragoman.engines import EngineName, open_engine
 from dragoman.errors import DragomanError, counted, warn
@@ -170,6 +170,8 @@ class Translator:
             alpha: As for `translate`.
             encoding: Of a file that has no byte-order mark, and doesn't name its own.
         """
+        if out:
+            check_output(Path(path), Path(out))
         with open_bytes(Path(path)) as stream:
             content = stream.read(MAX_BYTES + 1)
         if out and Path(out).exists() and Path(out).samefile(path):
