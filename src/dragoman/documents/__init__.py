@@ -35,7 +35,7 @@ def check_output(source: PurePath, out: PurePath) -> None:
     """A name that promises another format would be given a file that nothing opens."""
     old, new = source.suffix.lower(), out.suffix.lower()
     is_same = old == new or FORMATS.get(old) == FORMATS.get(new, "") != "subtitles"
-    if new in (*FORMATS, *NOT_TEXT) and new != ".txt" and not is_same:
+    if new in (*FORMATS, *NOT_TEXT) and new not in (".txt", ".md") and not is_same:
         raise DragomanError(
             f"{out} would not be {new}: the format stays that of {source}. Give it that extension."
         )
