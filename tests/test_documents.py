@@ -8,10 +8,13 @@ import zipfile
 from pathlib import Path
 
 import docx
+import numpy as np
 import polib
 import pytest
 import srt
 import webvtt
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lxml import etree
 from markdown_it import MarkdownIt
 
@@ -21,6 +24,8 @@ from dragoman.documents import docx as our_docx
 from dragoman.documents import translate_document
 from dragoman.documents.job import Job
 from dragoman.text.segments import expand, flatten, text_of
+from dragoman.text.sentences import unit_spans
+from dragoman.translating.placing import Matched, place
 
 pytestmark = pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
 
@@ -191,6 +196,36 @@ def test_what_the_model_writes_stays_text(text):
     )
 
 
+def shape(markdown):
+    page = MarkdownIt("gfm-like", {"linkify": False}).render(markdown)
+    return sorted(re.findall("<[a-z0-9]+", page))
+
+
+@settings(max_examples=200)
+@given(st.integers(0, 10**6), st.sampled_from([MARKDOWN, "**Note:** a _b_ ***c*** *d* [e](f)."]))
+def test_markdown_keeps_its_elements_whatever_the_translation_and_alignment(seed, markdown):
+    chance = np.random.default_rng(seed)
+
+    def scramble(segment):
+        flat = flatten(segment)
+        words = chance.choice(["茶", "：", "tea ", "“", "! ", ", ", "x"], chance.integers(1, 8))
+        text = "".join(chance.permutation([*words, "猫", *flat.words])).strip()
+        links = chance.dirichlet([0.1] * len(unit_spans(flat.text)), len(unit_spans(text)))
+        inserts = place(flat, text, [Matched((0, len(flat.text)), (0, len(text)), links)])
+        return expand(flat._replace(text=text, inserts=inserts))
+
+    job = Job("a.md", lambda segments: [*map(scramble, segments)])
+    found = translate_document(markdown.encode(), job).decode()
+    assert [x for x in shape(found) if x != "<br"] == [x for x in shape(markdown) if x != "<br"]
+    assert "[]" not in found
+
+
+def test_emphasis_that_asterisks_cannot_mark_is_written_as_tags():
+    assert convert("a.md", "**Note:** a *b*") == b"**NOTE:** A *B*"
+    found = convert("a.md", "**Note:** a", lambda text: "这" if "a" in text else "注：")
+    assert found.decode() == "<strong>注：</strong>这"
+
+
 def test_html_changes_only_its_text():
     expected = (
         HTML.replace("lang=en", 'lang="de"')
@@ -321,11 +356,6 @@ def test_other_tools_accept_a_real_translation(cli, model, tmp_path):
 
     def read(name):
         return (tmp_path / f"new-{name}").read_text()
-
-    def shape(markdown):
-        return sorted(
-            re.findall("<[a-z0-9]+", MarkdownIt("gfm-like", {"linkify": False}).render(markdown))
-        )
 
     assert [(c.start, c.end) for c in srt.parse(read("a.srt"))] == [
         (c.start, c.end) for c in srt.parse(SRT)

@@ -124,6 +124,10 @@ def test_pairs_change_places_and_marks_keep_their_order():
     )
     assert placed((12, Code("mark", "*"))) == "ici la voiture rouge *stoppe"
     assert placed((11, Code("wrap", "|"))) == "ici la voiture|rouge stoppe"
+    # A line's end gives way, so that a pair keeps its words.
+    assert (
+        placed((4, b[0]), (7, b[1]), (7, Code("wrap", "|"))) == "ici la voiture <b>rouge</b>|stoppe"
+    )
 
 
 @given(st.lists(st.sampled_from(["a b", " ", "c.", "word", "mark", "wrap", "open", "close"])))

@@ -13,7 +13,7 @@ from lxml import etree
 from dragoman.documents.job import Job
 from dragoman.errors import DragomanError
 from dragoman.text import xmlfiles
-from dragoman.text.segments import Code, Segment, text_of, tidied
+from dragoman.text.segments import LINK, Code, Segment, text_of, tidied
 from dragoman.text.xmlfiles import Element, local
 
 MAX_UNPACKED, MAX_XML, MAX_PARTS = 500_000_000, 100_000_000, 10_000  # bytes, bytes and files
@@ -118,9 +118,10 @@ class _Paragraph:
                         is_break = local(part) in ("br", "cr", "tab", "ptab")
                         yield Code("break" if is_break else "mark", (part, style)), style
             elif local(child) in _AROUND_RUNS:
-                yield Code("open", child, child), b""
+                name = LINK if local(child) == "hyperlink" else child
+                yield Code("open", child, name), b""
                 yield from self._pieces(child)
-                yield Code("close", child, child), b""
+                yield Code("close", child, name), b""
             elif local(child) not in (*_PROPERTIES, *_STALE):
                 yield Code("word" if local(child) in ("fldSimple", "oMath") else "mark", child), b""
 

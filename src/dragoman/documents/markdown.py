@@ -9,7 +9,7 @@ from tree_sitter import Language, Node, Parser
 
 from dragoman.documents.html import INLINE, translate_markup
 from dragoman.documents.job import Job
-from dragoman.text.segments import Code, Segment, text_of, tidied
+from dragoman.text.segments import LINK, Code, Segment, text_of, tidied
 
 MAX_INDENT = 200
 """Columns of spaces, > and list marks before a line's text. The parser has no room for more."""
@@ -24,6 +24,7 @@ _LINKS = (
     "image",
 )
 _WORDS = ("code_span", "uri_autolink", "email_autolink", "latex_block")
+_TAGS = {"*": "em", "_": "em", "**": "strong", "__": "strong"}
 _SPECIAL = "\\`*_[]<|~$&"
 
 Items = Iterator[str | Code]
@@ -124,9 +125,9 @@ class _Inline:
             name, closing = self._raw(*inner.byte_range), self._raw(inner.end_byte, end)
             if closing in ("]", "][]") and _label(name.encode()) in self.labels:
                 closing = f"][{name}]"  # its text was its label too
-            yield Code("open", self._raw(start, inner.start_byte), node.id)
+            yield Code("open", self._raw(start, inner.start_byte), LINK)
             yield from self._within(inner, *inner.byte_range, depth)
-            yield Code("close", closing, node.id)
+            yield Code("close", closing, LINK)
         elif node.type == "inline_link" and inner and depth < 50:  # a badge: an image within a link
             yield Code("word", raw)
         elif node.type == "html_tag":
@@ -165,13 +166,36 @@ def _without_kept(items: Items) -> Items:
         yield item
 
 
+def _with_safe_emphasis(segment: Segment) -> Segment:
+    """Asterisks count only beside the right neighbours, not as in **注：**这. Tags always do."""
+    texts = [" ", *(item if isinstance(item, str) else item.value for item in segment), " "]
+    ends = {
+        place: item
+        for place, item in enumerate(segment, start=1)
+        if isinstance(item, Code) and item.kind in ("open", "close") and item.value in _TAGS
+    }
+    unsafe = set()
+    for place, item in ends.items():
+        before, after = texts[place - 1][-1], texts[place + 1][0]
+        outside, inside = (before, after) if item.kind == "open" else (after, before)
+        is_glued = outside.isalnum() and ("_" in item.value or not inside.isalnum())
+        touches = any(ends.get(place + step, item).kind != item.kind for step in (-1, 1))
+        if inside.isspace() or is_glued or touches:
+            unsafe.add(item.name)
+    safe = list(segment)
+    for place, item in ends.items():
+        if item.name in unsafe:
+            safe[place - 1] = Code("mark", f"<{'/' * (item.kind == 'close')}{_TAGS[item.value]}>")
+    return safe
+
+
 def _written(segment: Segment, old: Segment, original: str) -> str:
     """What the model has written stays text, and starts no list, heading or paragraph."""
     bare = set(re.sub(r"&#?\w+;", "", original)) - set(re.findall(r"\\(.)", original))
     harmless = bare & set(text_of(old))  # it was plain text before, as in a URL
     escapes = {ord(c): f"\\{c}" for c in _SPECIAL if c not in harmless}
     parts, is_line_start, rest = [], True, len(text_of(segment).strip())
-    for item in segment:
+    for item in _with_safe_emphasis(segment):
         if isinstance(item, str):
             text = item.replace("\n", " ").translate(escapes)
             if is_line_start:
@@ -183,6 +207,8 @@ def _written(segment: Segment, old: Segment, original: str) -> str:
         elif item.kind == "wrap" and is_line_start:
             continue
         else:
+            if item.value.startswith("[") and parts and parts[-1].endswith("!"):  # not an image
+                parts[-1] = parts[-1][:-1] + "\\!"
             parts.append(item.value)
             is_line_start = "\n" in item.value and item.kind in ("wrap", "break")
     return "".join(parts[:-1] if is_line_start and rest and len(parts) > 1 else parts)

@@ -17,6 +17,9 @@ MARKER = re.compile("[\U000f0000-\U0010ffff]")
 ROLES = (None, "number", "one")
 """A word code's `name` says what it stands for, and its marker passes that on."""
 
+LINK = "a"
+"""The `name` of a pair that must not be left empty, since nobody could then click on it."""
+
 _FIRST_MARKER, _MAX_MARKERS = 0xF0000, 40_000
 
 

@@ -1,7 +1,8 @@
 """Where tags and line ends go in a translation. The model never sees them.
 
 Marks keep their order, and cut the text into stretches. Within a stretch, each pair of tags goes
-around the words that came from its own. Pairs may change places, but never cross.
+around the words that came from its own. Pairs may change places, but never cross, and never
+take in a word code from outside.
 """
 
 from bisect import bisect_left, bisect_right
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from dragoman.text.segments import Code, Flat
+from dragoman.text.segments import LINK, MARKER, Code, Flat, Verbatim
 from dragoman.text.sentences import unit_spans, word_spans
 
 if TYPE_CHECKING:
@@ -71,18 +72,20 @@ class _Placer:
         (since, last), (low, high) = source, target
         placed: list[Insert] = []
         pairs: list[_Pair] = []
-        for item in items:
+        for number, item in enumerate(items):
             if isinstance(item, _Pair):
                 pairs.append(item)
                 continue
             at, code = item
-            cut = low if at == since else high if at == last else self._point(at, code, low)
+            near = [x for x in items[max(0, number - 4) : number + 5] if isinstance(x, _Pair)]
+            cut = low if at == since else high if at == last else self._point(item, low, near)
             cut = max(low, min(high, cut))
             placed += [*self._pairs(pairs, (since, at), (low, cut)), (cut, code)]
             since, low, pairs = at, cut, []
         return placed + self._pairs(pairs, (since, last), (low, high))
 
-    def _point(self, at: int, code: Code, low: int) -> int:
+    def _point(self, insert: Insert, low: int, near: Sequence[_Pair]) -> int:
+        at, code = insert
         number = bisect_left(self.starts, at) - 1
         before = self.sentences[number] if number >= 0 else Matched((0, 0), (0, 0), None)
         (start, end), (first, last), links = before
@@ -94,11 +97,18 @@ class _Placer:
             gaps = [
                 first + b for _, b in word_spans(self.target[first:last])[:-1] if first + b > low
             ]
-            # After punctuation is a better place, and before it a worse one.
+            wanted = [
+                (pair.source[0] < at, self._best_range(pair.source, (low, last), set()))
+                for pair in near
+                if start < pair.source[1] and pair.source[0] < end
+            ]
+            # After punctuation is a better place, and before it a worse one. Parting a pair of
+            # tags from its words is worse still.
             costs = {
                 gap: abs(gap - ideal)
                 - 6 * (not self.target[gap - 1].isalnum())
                 + 9 * (self.target[gap] in "，。！？、")
+                + 40 * sum(gap < b if is_before else a < gap for is_before, (a, b) in wanted)
                 for gap in gaps
             }
             return min(costs, key=costs.__getitem__, default=last)
@@ -115,6 +125,7 @@ class _Placer:
             if (
                 len(pairs) > 1
                 or (self.source[source[0] : start] + self.source[end : source[1]]).strip()
+                or self._has_foreign_marker((start, end), target)
             ):
                 ranges.append(self._best_range((start, end), target, taken))
             else:  # all that there is
@@ -126,8 +137,16 @@ class _Placer:
         for own, (inside, tags, inner) in sorted(
             zip(ranges, pairs, strict=True), key=lambda x: x[0]
         ):
-            placed += [(own[0], tags[0]), *self.place(inner, inside, own), (own[1], tags[1])]
+            content = self.place(inner, inside, own)
+            if tags[0].name == LINK and not self.target[slice(*own)].strip():
+                words = MARKER.sub("", self.source[slice(*inside)]).split()
+                content.append((own[1], Verbatim("word", " ".join(["", *words]))))
+            placed += [(own[0], tags[0]), *content, (own[1], tags[1])]
         return placed
+
+    def _has_foreign_marker(self, source: Range, target: Range) -> bool:
+        found = set(MARKER.findall(self.target, *target))
+        return bool(found) and not found <= set(MARKER.findall(self.source, *source))
 
     def _best_range(self, source: Range, within: Range, taken: set[Range]) -> Range:
         """The run of free units with the greatest gain, which it then takes."""
@@ -136,9 +155,11 @@ class _Placer:
         units = [unit for sentence in sentences for unit in self._gains(sentence, source)]
         best, most, start, total = slice(0), -1.0, 0, 0.0
         for number, (unit, gain) in enumerate(units):
-            if unit in taken or unit[0] < within[0] or unit[1] > within[1]:
+            is_outside = unit[0] < within[0] or unit[1] > within[1]
+            if unit in taken or is_outside or self._has_foreign_marker(source, unit):
                 total = 0
                 continue
+            gain = 2 if MARKER.match(self.target, unit[0]) else gain  # it is surely its own
             start, total = (start, total + gain) if total > 0 else (number, gain)
             if total > most:
                 best, most = slice(start, number + 1), total
