@@ -163,6 +163,8 @@ def test_public_models_match_transformers(imported, data, tmp_path, name):
     if "flan" not in name:
         with pytest.warns(DragomanWarning, match="mistake characters"):
             assert translator.translate("Austria has many doctors.").startswith("Österreich")
+        with pytest.warns(DragomanWarning, match="mistake characters"):
+            assert "Änderungen" in translator.translate("We have made some changes to the text.")
 
     # transformers 5 saves no spiece.model, so the tokenizer is rebuilt from tokenizer.json.
     network.save_pretrained(tmp_path / "saved")

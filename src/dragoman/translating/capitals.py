@@ -1,7 +1,7 @@
 """Capitals that an imported model cannot spell.
 
-T5 has ö but no Ö, so for Öl it writes its unknown token and an l. The letter is found by writing
-the same translation again, with a choice among such small letters in that place.
+T5 has ö but no Ö, so for Öl it writes its unknown token and an l. The letter is found by scoring
+the same translation with each such small letter in that place.
 """
 
 import re
@@ -9,52 +9,46 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from dragoman.engines import Engine
-from dragoman.search import Choice, Constraint, Request, Search
-from dragoman.text.tokenizer import END, UNKNOWN, Tokenizer
+from dragoman.text.languages import language_code
+from dragoman.text.tokenizer import UNKNOWN, Tokenizer
 
 Ids = Sequence[int]
 
+_ACCENTED = {"de": "äöü", "fr": "àâçèéêîô", "ro": "ăâîșşțţ"}
+"""The letters to choose among, in the languages that T5 writes. In others, any will do."""
+
 _QUOTES = re.compile(r"""["“”„«»]|(?<!\w)['‘]""")  # which it may not be able to spell either
+_FOLLOWING = 6  # tokens that are scored after the gap
+_MOST = 10  # gaps in one sentence. More are a loop, and not worth the time
 
 
 class Capitals:
-    def __init__(self, engine: Engine, target: Tokenizer):
-        self.engine, self.target = engine, target
+    def __init__(self, engine: Engine, target: Tokenizer, language: str):
+        self.engine, self.target, self.language = engine, target, language
 
     @cached_property
-    def _letters(self) -> list[int]:
-        small = ((n, piece) for n, piece in enumerate(self.target.pieces) if len(piece) == 1)
-        return [n for n, piece in small if piece.islower() and self.target.unknown(piece.upper())]
+    def _letters(self) -> list[str]:
+        return [
+            letter
+            for letter in _ACCENTED.get(language_code(self.language) or "", self.target.pieces)
+            if len(letter) == 1 and letter.islower()
+            if self.target.unknown(letter.upper()) and not self.target.unknown(letter)
+        ]
 
     def find(self, text: str, source: Ids, written: Ids) -> list[str]:
         """For each unknown token, its capital or an empty string. The `text` has none itself."""
-        unknown = [place for place, token in enumerate(written) if token == UNKNOWN]
-        gaps = [
-            place
-            for place in unknown
-            if "".join(self.target.pieces[token] for token in written[place + 1 : place + 2])[
-                :1
-            ].islower()
-        ]
-        if not gaps or _QUOTES.search(text) or not self._letters:
-            return [""] * len(unknown)
-        choices = [
-            self._letters if place in gaps else [token] for place, token in enumerate(written)
-        ]
-        search = Search([Request(source, len(written), _InTurn([*choices, [END]]))], beam=8)
-        self.engine.run(search)
-        ((best,),) = search.results()
-        return [
-            self.target.pieces[best.tokens[place]].upper() * (place in gaps) for place in unknown
-        ]
-
-
-class _InTurn(Constraint):
-    def __init__(self, choices: Sequence[Ids]):
-        self.choices = choices
-
-    def choice(self) -> Choice:
-        return Choice(allowed=self.choices[0])
-
-    def advance(self, token: int) -> Constraint:
-        return _InTurn(self.choices[1:])
+        found: list[str] = []
+        for place in (place for place, token in enumerate(written) if token == UNKNOWN):
+            following = "".join(self.target.pieces[t] for t in written[place + 1 : place + 2])
+            is_capital = following[:1].islower() and not _QUOTES.search(text)
+            if not is_capital or len(found) >= _MOST or not self._letters:
+                found.append("")
+                continue
+            start = written[: place + 1 + _FOLLOWING]
+            tries = [
+                self.target.encode(self.target.decode(start, [*found, letter]))[: len(written)]
+                for letter in self._letters
+            ]
+            scores = self.engine.force([source] * len(tries), tries)
+            found.append(self._letters[scores.index(max(scores))].upper())
+        return found

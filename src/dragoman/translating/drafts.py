@@ -65,7 +65,10 @@ class Drafter:
     def __init__(self, bundle: Bundle, engine: Engine, glossary: Glossary):
         self.model, self.engine, self.glossary = bundle.model, engine, glossary
         self.source, self.target = bundle.tokenizers
-        self.not_blank, self.capitals = NotBlank(self.target), Capitals(engine, self.target)
+        self.not_blank = NotBlank(self.target)
+        self.capitals = Capitals(
+            engine, self.target, bundle.languages[1] if bundle.languages else ""
+        )
 
     def given(self, sentence: str, text: str) -> Draft:
         """A translation that the model has no part in."""
