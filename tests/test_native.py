@@ -241,3 +241,9 @@ def test_kernels_that_are_not_here_are_refused_by_name(monkeypatch):
     monkeypatch.setenv("DRAGOMAN_KERNELS", "neon")
     with pytest.raises(DragomanError, match=r"DRAGOMAN_KERNELS is 'neon'.* or torch"):
         compiled.chosen_for_training()
+
+
+def test_training_uses_the_widest_vectors_that_pytorch_finds():
+    cpu = torch.cpu.get_capabilities()
+    has_avx512 = all(cpu.get(f"avx512_{feature}") for feature in ("bw", "dq", "vl"))
+    assert compiled.training_kernels()[0] == ("avx512" if has_avx512 else "avx2")

@@ -16,18 +16,25 @@ DECLARE(avx2)
 DECLARE(neon)
 DECLARE(portable)
 
-    static std::vector<const Kernels*> detect() {
+bool has_avx512() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl");
+#else
+  return false;
+#endif
+}
+
+static std::vector<const Kernels*> detect() {
   std::vector<const Kernels*> found;
 #if defined(__x86_64__)
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #ifdef SIMULATE_AVX512
-  const bool has_avx512 = has_avx2;
+  const bool has_vnni = has_avx2;
 #else
-  const bool has_avx512 = __builtin_cpu_supports("avx512vnni") &&
-                          __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  const bool has_vnni = has_avx512() && __builtin_cpu_supports("avx512vnni");
 #endif
-  if (has_avx512) found.push_back(&avx512::kernels);
+  if (has_vnni) found.push_back(&avx512::kernels);
   if (has_avx2) found.push_back(&avx2::kernels);
 #elif defined(__aarch64__) && defined(__linux__)
   if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) found.push_back(&neon::kernels);

@@ -83,3 +83,6 @@ struct Kernels {
 
 // Those that were built and that this CPU can run, best first, and then null.
 const Kernels* const* available_kernels();
+
+// With VNNI or without. The engine's AVX-512 kernels need it, and training's don't.
+bool has_avx512();

@@ -47,6 +47,7 @@ static nb::list step(Stepper& stepper, const Tokens& tokens, std::map<long, Rule
 
 NB_MODULE(_engine, module) {
   nb::set_leak_warnings(false);  // a translator may rightly live until the program ends
+  module.def("has_avx512", has_avx512);
   module.def("available", [] {
     std::vector<std::string_view> names;
     for (auto* kernels = available_kernels(); *kernels; ++kernels)

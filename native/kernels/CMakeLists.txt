@@ -11,7 +11,7 @@ function(add_kernels isa lanes)
 endfunction()
 
 add_kernels(avx2 8)
-add_kernels(avx512 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+add_kernels(avx512 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl)  # VNNI is asked for at run time
 if(SIMULATE_AVX512)
   add_kernels(simulated 16 -O1)
 endif()

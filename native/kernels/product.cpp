@@ -133,7 +133,7 @@ struct Panel {
   const float *words, *scales;
 };
 
-template <bool INT16, bool WHOLE>
+template <bool INT16, bool VNNI, bool WHOLE>
 [[gnu::noinline, gnu::flatten]] void multiply_tile(Panel a, Panel b, long words, const Matrix& c,
                                                    float alpha, float beta, const float* bias) {
   const long rows = WHOLE ? TILE_ROWS : c.rows, columns = WHOLE ? TILE_COLUMNS : c.columns;
@@ -148,7 +148,7 @@ template <bool INT16, bool WHOLE>
         const Floats left = splat(a.words[i]);
         unrolled<2>([&](int j) {
           if constexpr (INT16)
-            sums[i][j] = add_pair_products(sums[i][j], Ints(left), Ints(right[j]));
+            sums[i][j] = add_pair_products<VNNI>(sums[i][j], Ints(left), Ints(right[j]));
           else sums[i][j] += left * right[j];
         });
       });
@@ -186,7 +186,7 @@ void mirror(Matrix c) {
 }
 
 // The rows from `top`, by one stretch of the depth. Their panels stay in this thread's cache.
-template <bool INT16>
+template <bool INT16, bool VNNI>
 void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long stretch, long top,
                     Matrix c, const ProductOptions& options) {
   thread_local Scratch scratch;
@@ -201,7 +201,8 @@ void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long str
       for (long column = first; column < end; column += TILE_COLUMNS) {
         const Matrix tile = c.part(row, height, column, std::min(TILE_COLUMNS, c.columns - column));
         const bool whole = tile.rows * tile.columns == TILE_ROWS * TILE_COLUMNS;
-        const auto multiply = whole ? multiply_tile<INT16, true> : multiply_tile<INT16, false>;
+        const auto multiply =
+            whole ? multiply_tile<INT16, VNNI, true> : multiply_tile<INT16, VNNI, false>;
         const float *x = left.panel(row, 0), *y = right.panel(column, stretch);
         const float* bias = options.bias && !stretch ? options.bias + column : nullptr;
         multiply({x, x + left.scales_at}, {y, y + right.scales_at}, left.words(0), tile,
@@ -210,7 +211,7 @@ void multiply_block(Matrix a, const Panels<TILE_COLUMNS, INT16>& right, long str
     }
 }
 
-template <bool INT16>
+template <bool INT16, bool VNNI = false>
 void multiply(Matrix a, Matrix b, Matrix c, const ProductOptions& options) {
   thread_local Scratch scratch;
   Panels<TILE_COLUMNS, INT16> right{b.transposed()};
@@ -231,8 +232,8 @@ void multiply(Matrix a, Matrix b, Matrix c, const ProductOptions& options) {
       const long top = tiles * task / tasks * TILE_ROWS;
       const long height = std::min(tiles * (task + 1) / tasks * TILE_ROWS, c.rows) - top;
       for (long stretch = 0; stretch < right.stretches; stretch++)
-        multiply_block(a.part(top, height, 0, a.columns), right, stretch, top,
-                       c.part(top, height, 0, c.columns), options);
+        multiply_block<INT16, VNNI>(a.part(top, height, 0, a.columns), right, stretch, top,
+                                    c.part(top, height, 0, c.columns), options);
     }
     if (options.symmetric) mirror(c);
   }
@@ -241,5 +242,7 @@ void multiply(Matrix a, Matrix b, Matrix c, const ProductOptions& options) {
 }  // namespace
 
 void product(Matrix a, Matrix b, Matrix c, ProductOptions options) {
-  options.int16 ? multiply<true>(a, b, c, options) : multiply<false>(a, b, c, options);
+  if (!options.int16) multiply<false>(a, b, c, options);
+  else if (has_vnni()) multiply<true, LANES == 16>(a, b, c, options);
+  else multiply<true>(a, b, c, options);
 }

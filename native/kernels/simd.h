@@ -52,14 +52,18 @@ template <int STEP = LANES / 2>
   if constexpr (STEP > 1) transpose<STEP / 2>(rows);
 }
 
+// Intel's first CPUs with AVX-512 lack VNNI, which multiplies and adds integers in one instruction.
+inline bool has_vnni() { return LANES == 16 && __builtin_cpu_supports("avx512vnni"); }
+
 // Each lane holds two 16-bit integers. Adds the two products to the lane's 32-bit total.
+template <bool VNNI>
 inline Ints add_pair_products(Ints total, Ints a, Ints b) {
-#if LANES == 8
+#if LANES == 8 || defined(__AVX512F__)
   // As intrinsics, GCC moves the multiplications apart from their sums and runs out of registers.
   Ints products;
-  asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(total), "=&x"(products) : "x"(a), "x"(b));
-#elif defined(__AVX512VNNI__)
-  asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+  if constexpr (VNNI) asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+  else
+    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(total), "=&v"(products) : "v"(a), "v"(b));
 #else
   total += (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 #endif

@@ -17,7 +17,9 @@ def engine_kernels() -> list[str]:
 
 def training_kernels() -> list[str]:
     """Best first. "simulated" is AVX-512's code on AVX2's instructions, built only for tests."""
-    names = engine_kernels() + ["simulated"] * ("avx2" in engine_kernels())
+    if "avx2" not in engine_kernels():
+        return []
+    names = ["avx512"] * engine.has_avx512() + ["avx2", "simulated"]
     return [name for name in names if find_spec(f"dragoman._kernels_{name}")]
 
 
