@@ -38,7 +38,7 @@ from dragoman.training.state import rate_factor
 
 CPU = torch.device("cpu")
 VOCABULARY, BATCH_TOKENS = 4000, 700
-RATES = {"Transformer": 0.005, "LSTM": 0.008}
+RATES = {"Transformer": 0.0025, "LSTM": 0.004}
 """The best for each by --tune, which tries half and twice these."""
 
 
