@@ -1,9 +1,9 @@
-"""Files in and out around a translator. Each format finds its segments, and puts them back."""
+"""File formats. Each extracts a file's segments, and merges their translations back in."""
 
 from importlib import import_module
 from pathlib import PurePath
 
-from dragoman.documents.job import Job
+from dragoman.documents.document import Document, SourceFile
 from dragoman.errors import DragomanError
 
 MAX_BYTES = 100_000_000
@@ -17,18 +17,18 @@ FORMATS = {
     **dict.fromkeys((".xlf", ".xliff"), "xliff"),
     ".docx": "docx",
 }
-"""The module for each extension. It has `translate(content, job)`, from bytes to bytes."""
+"""The module for each extension. It has `extract(file)`, which gives a `Document`."""
 
 NOT_TEXT = (".doc", ".odt", ".pdf", ".pptx", ".xlsx", ".epub", ".rtf", ".zip", ".mo", ".tmx")
 
 
-def translate_document(content: bytes, job: Job) -> bytes:
-    if not (module := FORMATS.get(PurePath(job.name).suffix.lower())):
-        raise unknown_format(job.name)
-    if len(content) > MAX_BYTES:
-        raise DragomanError(f"{job.name} has over {MAX_BYTES // 10**6} MB. Split it.")
-    translated: bytes = import_module(f"{__name__}.{module}").translate(content, job)
-    return translated
+def extract(file: SourceFile) -> Document:
+    if not (module := FORMATS.get(PurePath(file.name).suffix.lower())):
+        raise unknown_format(file.name)
+    if len(file.content) > MAX_BYTES:
+        raise DragomanError(f"{file.name} has over {MAX_BYTES // 10**6} MB. Split it.")
+    document: Document = import_module(f"{__name__}.{module}").extract(file)
+    return document
 
 
 def check_output(source: PurePath, out: PurePath) -> None:

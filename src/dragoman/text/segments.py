@@ -1,132 +1,149 @@
-"""Text with inline codes: what a document hands to the translator, and gets back."""
+"""Segments: what a document hands to the translator, and what it gets back."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
-from dragoman.errors import DragomanError
-from dragoman.text.sentences import LETTER
+from dragoman.text.doubts import Doubt
 
 Kind = Literal["word", "open", "close", "mark", "wrap", "break"]
+Role = Literal["number", "count", "link", "raised"]
+Origin = Literal["model", "memory", "mixed", "copied"]
+"""Where a translation came from. It is mixed if a memory had only some of its sentences, and
+copied if there was nothing to translate."""
 
-MARKER = re.compile("[\U000f0000-\U0010ffff]")
-"""The private characters that stand for words which must not change."""
-
-ROLES = (None, "number", "one")
-"""A word code's `name` says what it stands for, and its marker passes that on."""
-
-LINK = "a"
-"""The `name` of a pair that must not be left empty, since nobody could then click on it."""
-
-_FIRST_MARKER, _MAX_MARKERS = 0xF0000, 40_000
+INTERFACE = "interface"
+"""The syntax of a program's message, which may have an access key, a shortcut or ICU's branches."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Code:
-    """Something among the text that comes out exactly once, and unchanged.
+    """Something among the text that comes out exactly once, and unchanged. Its kinds are:
 
     word          It has a part in the sentence: a placeholder, a URL, a piece of code.
     open, close   They go around the matching words, if they have one `name`. Else they are marks.
     mark          It stays between the matching words, and in order with other marks.
     wrap          A space at which a line ends. It stays about as far into the sentence.
     break         A wrap that ends the sentence too, unless a small letter follows.
+
+    A word or an opening code may have a role:
+
+    number        The word will be a number.
+    count         The word is the number that selects the segment's plural form.
+    link          The pair must keep some words, or nobody could click on it.
+    raised        The pair holds raised or lowered text, which stays alone in it.
     """
 
     kind: Kind
-    value: Any  # what its format needs to write it
+    value: Any
+    """What its format needs to write it."""
     name: Any = None
+    text: str = ""
+    """How it is spelt in a memory and for a reviewer, such as `<b>`, if it is text at all."""
+    role: Role | None = None
 
 
 class Verbatim(Code):
-    """One that was found in the text, and is text again afterwards."""
+    """A code that was found in the text, and is its `text` again afterwards."""
 
 
-Segment = Sequence[str | Code]
+def verbatim(kind: Kind, text: str, name: Any = None, role: Role | None = None) -> Verbatim:
+    return Verbatim(kind, text, name, text, role)
 
 
-class Flat(NamedTuple):
-    """A segment as plain text, in which a marker stands for each word code."""
-
-    text: str
-    words: dict[str, Code]  # by marker
-    inserts: list[tuple[int, Code]]  # the other codes, in order, with their places in the text
-
-    def plain(self, part: str) -> str:
-        """A part of the text, with the words that were text spelt out."""
-
-        def spelt(marker: re.Match[str]) -> str:
-            code = self.words.get(marker[0])
-            return code.value if isinstance(code, Verbatim) else marker[0]
-
-        return MARKER.sub(spelt, part) if self.words else part
+Content = Sequence[str | Code]
 
 
-def role(marker: str) -> str | None:
-    return ROLES[(ord(marker) - _FIRST_MARKER) % len(ROLES)]
+class Place(NamedTuple):
+    """Where a person finds a segment."""
+
+    file: str = ""
+    line: int | None = None
+    key: str = ""  # such as "cue 12", "unit menu.open" or "paragraph 3"
+
+    def __str__(self) -> str:
+        line = f"line {self.line}" if self.line else ""
+        return ", ".join(part for part in (self.file, line, self.key) if part)
 
 
-def flatten(segment: Segment) -> Flat:
-    parts: list[str] = []
-    words: dict[str, Code] = {}
-    inserts, length = [], 0
-    for item, following in zip(segment, _following_text(segment), strict=True):
-        if isinstance(item, str):
-            text = item
-        elif item.kind == "word":
-            if len(words) == _MAX_MARKERS:
-                raise DragomanError(f"a text has over {_MAX_MARKERS:,} codes. Give it in parts.")
-            text = chr(_FIRST_MARKER + len(ROLES) * len(words) + ROLES.index(item.name))
-            words[text] = item
-        else:
-            inserts.append((length, item))
-            is_soft = item.kind == "wrap" or following.lstrip()[:1].islower()
-            text = (" " if is_soft else "\n") if item.kind in ("wrap", "break") else ""
-        if text:
-            # A word code must be a word of its own, or the model would not know it again.
-            joint = parts[-1][-1] + text[0] if parts else ""
-            is_glued = MARKER.search(joint) and re.fullmatch(
-                f"(?:{LETTER}|{MARKER.pattern})+", joint
-            )
-            parts.append(f" {text}" if is_glued else text)
-            length += len(parts[-1])
-    return Flat("".join(parts), words, inserts)
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A paragraph, a line, a cue or a message: text that is translated as a whole."""
+
+    content: Content
+    place: Place = Place()  # noqa: RUF009  (it is a tuple)
+    context: str = ""
+    """What tells it from others with the same text: PO's msgctxt, or a unit's name."""
+    syntax: frozenset[str] = frozenset()
+    """What its text may hold: INTERFACE, and gettext's flags such as c-format."""
+    count: int | None = None
+    """For a plural form, a number that selects it."""
 
 
-def _following_text(segment: Segment) -> list[str]:
-    texts = [""]
-    for item in reversed(segment):
-        texts.append(item if isinstance(item, str) and item.strip() else texts[-1])
-    return texts[-2::-1]
+@dataclass(frozen=True, slots=True)
+class Translated:
+    """A segment's translation, with what a reviewer should know of it."""
+
+    segment: Segment
+    content: Content
+    origin: Origin = "model"
+    confidence: float = 1.0
+    doubts: tuple[Doubt, ...] = ()
+
+    @property
+    def is_changed(self) -> bool:
+        return tidied(self.content) != tidied(self.segment.content)
 
 
-def expand(flat: Flat) -> Segment:
-    """The inverse of `flatten`."""
-    items: list[str | Code] = []
-    done = 0
-    for place, code in [*flat.inserts, (len(flat.text), None)]:
-        parts = re.split(f"({MARKER.pattern})", flat.text[done:place])
-        items += (flat.words.get(part, part) for part in parts)
-        done = max(done, place)
-        if code:
-            items.append(code)
-            done += code.kind in ("wrap", "break") and flat.text[done : done + 1].isspace()
-    return tidied(item.value if isinstance(item, Verbatim) else item for item in items)
+class Wrapping(Protocol):
+    """Syntax around the sentences of a segment, which is taken off and put back on."""
+
+    @property
+    def segments(self) -> Sequence[Segment]:
+        """What is to be translated in the segment's place."""
+
+    def join(self, translations: Sequence[Content]) -> Content:
+        """The whole segment's translation, from one for each of `segments`."""
 
 
 def tidied(items: Iterable[str | Code]) -> list[str | Code]:
     """With neighbouring strings joined, and no empty one."""
-    segment: list[Any] = []
+    content: list[str | Code] = []
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
-        own = list(run)
-        segment += filter(None, ["".join(map(str, own))]) if is_text else own
-    return segment
+        if not is_text:
+            content += run
+        elif text := "".join(map(str, run)):
+            content.append(text)
+    return content
 
 
-def text_of(segment: Segment) -> str:
-    """Without its codes."""
-    return "".join(
-        item if isinstance(item, str) else " " * (item.kind in ("wrap", "break"))
-        for item in segment
-    )
+def is_line_end(item: str | Code) -> bool:
+    return isinstance(item, Code) and item.kind in ("wrap", "break")
+
+
+def text_of(content: Content) -> str:
+    """Without its codes. A line end is a space."""
+    return "".join(item if isinstance(item, str) else " " * is_line_end(item) for item in content)
+
+
+def spelt_out(content: Content) -> str:
+    """As a reviewer reads it: each code as its text, and a wrap as a space."""
+    parts = []
+    for item in content:
+        if isinstance(item, str):
+            parts.append(item)
+        elif item.kind == "wrap":
+            parts.append(" ")
+        elif item.kind == "break":
+            parts.append(item.text or "\n")
+        elif item.kind == "word":
+            parts.append(item.text or "{…}")
+        else:
+            parts.append(item.text)
+    return "".join(parts)
+
+
+def numbered_placeholder(number: int) -> str:
+    """How a memory spells a segment's nth word code that has no `text`, counting from 1."""
+    return f"\ufffc{number}\ufffc"

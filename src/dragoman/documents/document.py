@@ -1,0 +1,51 @@
+"""What every format is given, and what it makes of it. No format knows a translator."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from dragoman.errors import DragomanError, warn
+from dragoman.text.languages import Languages, same_language
+from dragoman.text.lines import decode
+from dragoman.text.segments import Place, Segment, Translated
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class Document(Protocol):
+    """A file that has been taken apart. A format's `extract(file)` makes one."""
+
+    @property
+    def segments(self) -> Sequence[Segment]:
+        """All that is to be translated, in the file's order."""
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        """The file with a translation in the place of each segment. It is called once."""
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    name: str
+    content: bytes
+    languages: Languages | None = None  # those that it is to go from and into
+    encoding: str = "utf-8"  # if the file doesn't say
+
+    def decode(self) -> tuple[str, str]:
+        """The text, and the byte-order mark to write before it in UTF-8, if it had one."""
+        mark = "\ufeff" if self.content.startswith(_BYTE_ORDER_MARKS) else ""
+        return decode(self.content, self.name, self.encoding), mark
+
+    def place(self, line: int | None = None, key: str = "") -> Place:
+        return Place(self.name, line, key)
+
+    def check_languages(self, source: str | None, target: str | None = None) -> None:
+        """Warn if the file says of itself that it is for other languages."""
+        if not self.languages:
+            return
+        for way, tag, own in zip(("from", "into"), (source, target), self.languages, strict=True):
+            if tag and not same_language(tag, own):
+                warn(f"{self.name} is to go {way} {tag}, but the model translates {way} {own}.")
+
+    def damaged(self, line: int, fault: str) -> DragomanError:
+        return DragomanError(f"{self.name}, line {line:,}: {fault}.")

@@ -1,0 +1,89 @@
+"""A segment as plain text, with a marker for each word code and its other codes set aside."""
+
+import re
+from typing import NamedTuple
+
+from dragoman.errors import DragomanError
+from dragoman.text.segments import Code, Content, Verbatim, is_line_end, tidied
+from dragoman.text.sentences import LETTER
+
+MARKER = re.compile("[\U000f0000-\U0010ffff]")
+"""The private characters that stand for words which must not change."""
+
+FIRST_MARKER = 0xF0000
+MAX_MARKERS = 40_000
+
+_AT_MARKERS = re.compile(f"({MARKER.pattern})")
+_GLUED = re.compile(f"{MARKER.pattern}(?:{LETTER}|{MARKER.pattern})|{LETTER}{MARKER.pattern}")
+
+Insert = tuple[int, Code]
+"""A code, and its place in the text."""
+
+
+class Flat(NamedTuple):
+    text: str
+    words: dict[str, Code]  # by marker
+    inserts: list[Insert]  # the other codes, in order
+
+    def plain(self, part: str) -> str:
+        """A part of the text, with its word codes spelt out."""
+
+        def spelt(marker: re.Match[str]) -> str:
+            code = self.words.get(marker[0])
+            return (code.text or "{…}") if code else marker[0]
+
+        return MARKER.sub(spelt, part) if self.words else part
+
+
+def flatten(content: Content) -> Flat:
+    parts: list[str] = []
+    words: dict[str, Code] = {}
+    inserts: list[Insert] = []
+    length = 0
+    for item, following in zip(content, _following_letters(content), strict=True):
+        if isinstance(item, str):
+            text = item
+        elif item.kind == "word":
+            if len(words) == MAX_MARKERS:
+                raise DragomanError(f"a text has over {MAX_MARKERS:,} codes. Give it in parts.")
+            text = chr(FIRST_MARKER + len(words))
+            words[text] = item
+        else:
+            inserts.append((length, item))
+            if not is_line_end(item):
+                continue
+            text = " " if item.kind == "wrap" or following.islower() else "\n"
+        if not text:
+            continue
+        # A word code must be a word of its own, or the model would not know it again.
+        if parts and _GLUED.fullmatch(parts[-1][-1] + text[0]):
+            text = f" {text}"
+        parts.append(text)
+        length += len(text)
+    return Flat("".join(parts), words, inserts)
+
+
+def _following_letters(content: Content) -> list[str]:
+    """For each item, the first character of the text after it, spaces aside."""
+    letters = []
+    letter = ""
+    for item in reversed(content):
+        letters.append(letter)
+        if isinstance(item, str):
+            letter = item.lstrip()[:1] or letter
+    return letters[::-1]
+
+
+def expand(flat: Flat) -> Content:
+    """The inverse of `flatten`. A `Verbatim` code becomes text again."""
+    items: list[str | Code] = []
+    done = 0
+    for place, code in [*flat.inserts, (len(flat.text), None)]:
+        parts = _AT_MARKERS.split(flat.text[done:place])
+        items += (flat.words.get(part, part) for part in parts)
+        done = max(done, place)
+        if code:
+            items.append(code)
+            if is_line_end(code) and flat.text[done : done + 1].isspace():
+                done += 1  # the line end takes the place of this space
+    return tidied(item.text if isinstance(item, Verbatim) else item for item in items)
