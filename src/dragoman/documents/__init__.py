@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import PurePath
 
 from dragoman.documents.document import Document, SourceFile
+from dragoman.documents.structured import BINARY_SUFFIXES, is_binary, structured_kind, suffix_of
 from dragoman.errors import DragomanError
 
 MAX_BYTES = 100_000_000
@@ -19,7 +20,8 @@ FORMATS = {
 }
 """The module for each extension. It has `extract(file)`, which gives a `Document`."""
 
-NOT_TEXT = (".doc", ".odt", ".pdf", ".pptx", ".xlsx", ".epub", ".rtf", ".zip", ".mo", ".tmx")
+_TAKE_ANY_TEXT = (".txt", ".md")
+_NEVER_WRITTEN = BINARY_SUFFIXES | {".rtf", ".tmx"}
 
 
 def extract(file: SourceFile) -> Document:
@@ -31,15 +33,40 @@ def extract(file: SourceFile) -> Document:
     return document
 
 
+def refuse_structured(name: str, start: bytes) -> None:
+    """Refuse a file that we have no format for, and that would be ruined if read as plain lines.
+
+    `start` is its first `structured.START_BYTES` or more, unpacked or not, or b"" to go by name.
+    """
+    if PurePath(name).suffix.lower() in FORMATS:
+        return
+    suffix = suffix_of(name)
+    if suffix in FORMATS and suffix != ".txt":
+        raise DragomanError(f"cannot translate {name}: it is a packed {suffix}. Unpack it first.")
+    if kind := structured_kind(name, start):
+        advice = f"Save it as one of: {' '.join(FORMATS)}"
+        if not is_binary(kind):
+            advice += " (or pipe it in, to translate it as plain lines)"
+        raise DragomanError(f"cannot translate {name}: it is {kind}. {advice}")
+
+
 def check_output(source: PurePath, out: PurePath) -> None:
     """A name that promises another format would be given a file that nothing opens."""
     old, new = source.suffix.lower(), out.suffix.lower()
-    is_same = old == new or FORMATS.get(old) == FORMATS.get(new, "") != "subtitles"
-    if new in (*FORMATS, *NOT_TEXT) and new not in (".txt", ".md") and not is_same:
+    if new == old or new in _TAKE_ANY_TEXT:
+        return
+    if new in FORMATS:
+        # SRT and WebVTT share a module, but are two formats.
+        is_right = FORMATS[new] == FORMATS.get(old) and FORMATS[new] != "subtitles"
+    else:
+        is_right = new not in _NEVER_WRITTEN
+    if not is_right:
         raise DragomanError(
             f"{out} would not be {new}: the format stays that of {source}. Give it that extension."
         )
 
 
 def unknown_format(name: str) -> DragomanError:
-    return DragomanError(f"cannot translate {name}. Save it as one of: {' '.join(FORMATS)}")
+    kind = structured_kind(name, b"")
+    reason = f": it is {kind}" if kind else ""
+    return DragomanError(f"cannot translate {name}{reason}. Save it as one of: {' '.join(FORMATS)}")
