@@ -1,0 +1,242 @@
+"use strict";
+
+// Rows are made as the reader nears them, so that a list of any length opens at once.
+const ROWS_AT_A_TIME = 100;
+// With these doubts the meaning is likely to be wrong. The others are shown in a milder colour.
+const GRAVE_KINDS = new Set(["invented", "missing", "untranslated", "loop", "number"]);
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const worstFirst = data.entries;
+const inFileOrder = [...worstFirst].sort((one, other) => one.position - other.position);
+const files = countBy(inFileOrder, (entry) => [entry.file]);
+const list = byId("entries");
+const chosenKinds = new Set();
+
+let matching = [];
+let sought = null; // the search box's text, as a regular expression
+
+function countBy(entries, keysOf) {
+  const counts = new Map();
+  for (const entry of entries) {
+    for (const key of new Set(keysOf(entry))) counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
+  return counts;
+}
+
+function element(name, ...children) {
+  const made = document.createElement(name);
+  made.append(...children);
+  return made;
+}
+
+const figure = (number) => number.toLocaleString("en");
+const segments = (number) => `${figure(number)} ${number === 1 ? "segment" : "segments"}`;
+const toneOf = (kind) => (GRAVE_KINDS.has(kind) ? "grave" : "mild");
+
+// The top of the page
+
+function showSubject() {
+  const name = files.size > 1 ? `${figure(files.size)} files` : worstFirst[0]?.file;
+  document.title = name ? `Review of ${name}` : "Review";
+  const pair = data.source.lang ? ` · ${data.source.name} to ${data.target.name}` : "";
+  byId("subject").textContent = document.title + pair;
+  byId("source-name").textContent = data.source.name;
+  byId("target-name").textContent = data.target.name;
+
+  const doubted = worstFirst.filter((entry) => entry.doubts.length).length;
+  const all = segments(worstFirst.length);
+  const verb = doubted === 1 ? "has" : "have";
+  byId("verdict").textContent = doubted
+    ? `${figure(doubted)} of ${all} ${verb} doubts`
+    : `No doubts in ${all}`;
+}
+
+function offerOrigins() {
+  const counts = countBy(worstFirst, (entry) => [entry.origin]);
+  const phrases = [];
+  for (const [origin, words] of Object.entries(data.origins)) {
+    if (!counts.has(origin)) continue;
+    phrases.push(`${figure(counts.get(origin))} ${words.toLowerCase()}`);
+    byId("origin").add(new Option(words, origin));
+  }
+  byId("counts").textContent = phrases.join(" · ");
+  byId("origin").hidden = counts.size < 2;
+}
+
+function offerFiles() {
+  for (const [file, count] of files) {
+    if (file) byId("file").add(new Option(`${file} (${figure(count)})`, file));
+  }
+  byId("file").hidden = files.size < 2;
+}
+
+function offerKinds() {
+  const counts = countBy(worstFirst, (entry) => entry.doubts.map((doubt) => doubt.kind));
+  for (const [kind, heading] of Object.entries(data.kinds)) {
+    if (!counts.has(kind)) continue;
+    const button = element("button", element("b", figure(counts.get(kind))), ` ${heading}`);
+    button.className = toneOf(kind);
+    button.value = kind;
+    button.addEventListener("click", () => {
+      if (!chosenKinds.delete(kind)) chosenKinds.add(kind);
+      applyFilters();
+    });
+    byId("kinds").append(button);
+  }
+}
+
+// Filtering
+
+function searchPattern(text) {
+  const literal = text.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  // Any spacing matches, since nobody types the no-break space in a French "30 000".
+  return literal ? new RegExp(`(${literal.replace(/\s+/g, "\\s+")})`, "iu") : null;
+}
+
+function isFound(entry) {
+  const messages = entry.doubts.map((doubt) => doubt.message);
+  const texts = [entry.source, entry.translation, entry.place, entry.context, ...messages];
+  return texts.some((text) => sought.test(text));
+}
+
+function applyFilters() {
+  const onlyDoubted = byId("doubted").checked;
+  const origin = byId("origin").value;
+  const file = byId("file").value;
+  sought = searchPattern(byId("search").value);
+
+  const ordered = byId("order").value === "file" ? inFileOrder : worstFirst;
+  matching = ordered.filter(
+    (entry) =>
+      (!onlyDoubted || entry.doubts.length) &&
+      (!chosenKinds.size || entry.doubts.some((doubt) => chosenKinds.has(doubt.kind))) &&
+      (!origin || entry.origin === origin) &&
+      (!file || entry.file === file) &&
+      (!sought || isFound(entry)),
+  );
+
+  for (const button of byId("kinds").children) {
+    button.setAttribute("aria-pressed", chosenKinds.has(button.value));
+  }
+  const isAll = matching.length === ordered.length;
+  const share = isAll ? "" : `${figure(matching.length)} of `;
+  byId("shown").textContent = share + segments(ordered.length);
+  byId("nothing").hidden = isAll || matching.length > 0;
+  list.replaceChildren();
+  addRows(ROWS_AT_A_TIME);
+}
+
+function clearFilters() {
+  byId("filters").reset();
+  chosenKinds.clear();
+  applyFilters();
+  byId("search").focus();
+}
+
+// The rows
+
+function addRows(count) {
+  const start = list.childElementCount;
+  for (const entry of matching.slice(start, start + count)) list.append(rowOf(entry));
+  byId("more").hidden = list.childElementCount === matching.length;
+}
+
+// Users' text only ever becomes text nodes, so no markup in it can act.
+function write(target, text) {
+  const parts = sought ? text.split(sought) : [text];
+  parts.forEach((part, index) => {
+    if (part) target.append(index % 2 ? element("mark", part) : part);
+  });
+  return target;
+}
+
+function writeIn(language, target, text) {
+  target.lang = language.lang;
+  target.dir = language.dir;
+  write(target, text);
+}
+
+function originOf(entry) {
+  const confidence = `${Math.round(100 * entry.confidence)}% confidence`;
+  if (entry.origin === "model") return confidence;
+  const words = data.origins[entry.origin];
+  return entry.origin === "mixed" ? `${words}, ${confidence}` : words;
+}
+
+function rowOf(entry) {
+  const row = byId("entry").content.firstElementChild.cloneNode(true);
+  const part = (name) => row.querySelector(`.${name}`);
+  if (files.size > 1) part("file").textContent = entry.file;
+  write(part("place"), entry.place);
+  write(part("context"), entry.context);
+  part("origin").textContent = originOf(entry);
+  writeIn(data.source, part("source"), entry.source);
+  writeIn(data.target, part("translation"), entry.translation);
+
+  if (entry.doubts.length) row.className = toneOf(entry.doubts[0].kind);
+  for (const doubt of entry.doubts) {
+    const heading = element("b", data.kinds[doubt.kind]);
+    const item = element("li", heading, " ", write(element("span"), doubt.message));
+    item.className = toneOf(doubt.kind);
+    part("doubts").append(item);
+  }
+  return row;
+}
+
+// The keyboard
+
+function moveBy(step) {
+  const current = document.activeElement.closest("#entries > li");
+  if (!current) {
+    const top = Math.max(0, byId("bar").getBoundingClientRect().bottom);
+    [...list.children].find((row) => row.getBoundingClientRect().top >= top - 1)?.focus();
+    return;
+  }
+  if (!current.nextElementSibling) addRows(ROWS_AT_A_TIME);
+  const next = step > 0 ? current.nextElementSibling : current.previousElementSibling;
+  next?.focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
+}
+
+const SHORTCUTS = new Map([
+  ["/", () => byId("search").focus()],
+  ["j", () => moveBy(1)],
+  ["k", () => moveBy(-1)],
+  ["d", () => byId("doubted").click()],
+]);
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("#search, select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!SHORTCUTS.has(event.key)) return;
+  event.preventDefault();
+  SHORTCUTS.get(event.key)();
+});
+
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing) return;
+  event.preventDefault();
+  list.firstElementChild?.focus();
+});
+
+byId("filters").addEventListener("submit", (event) => event.preventDefault());
+byId("filters").addEventListener("input", () => {
+  applyFilters();
+  window.scrollTo(0, Math.min(window.scrollY, document.querySelector("main").offsetTop));
+});
+byId("clear").addEventListener("click", clearFilters);
+byId("more").addEventListener("click", () => addRows(ROWS_AT_A_TIME));
+window.addEventListener("beforeprint", () => addRows(matching.length));
+
+const nearTheEnd = new IntersectionObserver(
+  (changes) => changes.at(-1).isIntersecting && addRows(ROWS_AT_A_TIME),
+  { rootMargin: "100%" },
+);
+nearTheEnd.observe(byId("more"));
+
+showSubject();
+offerOrigins();
+offerFiles();
+offerKinds();
+applyFilters();

@@ -1,0 +1,57 @@
+"""The review page: `page.html` with its style, script and data written into it."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from string import Template
+from typing import Any
+
+from dragoman.review.entries import ReviewEntry
+from dragoman.review.tally import ORIGINS
+from dragoman.text.doubts import KINDS
+from dragoman.text.languages import Languages, language_code
+
+
+def as_page(entries: Sequence[ReviewEntry], languages: Languages | None) -> str:
+    from importlib.resources import files  # slow to import, and every command imports this module
+
+    source, target = languages or ("", "")
+    data = {
+        "source": _language(source, "Source"),
+        "target": _language(target, "Translation"),
+        "kinds": KINDS,
+        "origins": {origin: words.capitalize() for origin, words in ORIGINS.items()},
+        "entries": [_record(entry) for entry in entries],
+    }
+    page, style, script = (
+        files(__package__).joinpath(f"page.{end}").read_text("utf-8")
+        for end in ("html", "css", "js")
+    )
+    written = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    inert = written.replace("<", "\\u003c")  # so that no text can end its element
+    return Template(page).substitute(style=style, script=script, data=inert)
+
+
+def _record(entry: ReviewEntry) -> dict[str, Any]:
+    return {
+        "position": entry.position,
+        "file": entry.place.file,
+        "place": str(entry.place._replace(file="")),
+        "context": entry.context,
+        "source": entry.source,
+        "translation": entry.translation,
+        "origin": entry.origin,
+        "confidence": entry.confidence,
+        "doubts": [doubt._asdict() for doubt in entry.doubts],
+    }
+
+
+def _language(label: str, heading: str) -> dict[str, str]:
+    """A column's heading, and the `lang` and `dir` of its text."""
+    from babel import Locale, UnknownLocaleError
+
+    for tag in (label.replace("_", "-"), language_code(label) or ""):
+        with suppress(ValueError, UnknownLocaleError):
+            locale = Locale.parse(tag, sep="-")
+            return {"name": locale.english_name or tag, "lang": tag, "dir": locale.text_direction}
+    return {"name": label or heading, "lang": language_code(label) or "", "dir": "auto"}

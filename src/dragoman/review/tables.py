@@ -1,0 +1,74 @@
+"""The review list for spreadsheets and for programs."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from dragoman.review.entries import ReviewEntry
+
+COLUMNS = (
+    "file",
+    "line",
+    "key",
+    "context",
+    "source",
+    "translation",
+    "origin",
+    "confidence",
+    "doubts",
+    "checks",
+)
+
+_FORMULA_SIGN = "[-=+@－＝＋＠]"
+_BEFORE_FORMULA = re.compile(
+    rf"""
+      \A (?= \s* {_FORMULA_SIGN} | [\t\r] )         # =1+1
+    | (?<= [;\t\r\n] ) (?= "* {_FORMULA_SIGN} )     # a;=1+1
+    """,
+    re.VERBOSE,
+)
+"""The second case is for a spreadsheet that expects semicolons, and so cuts cells elsewhere."""
+
+_ESCAPED_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+"""JSON allows these in a string, but many readers end a line at them."""
+
+
+def as_json_lines(entries: Sequence[ReviewEntry]) -> str:
+    lines = [json.dumps(_record(entry), ensure_ascii=False) + "\n" for entry in entries]
+    return "".join(lines).translate(_ESCAPED_LINE_ENDS)
+
+
+def as_csv(entries: Sequence[ReviewEntry]) -> str:
+    table = io.StringIO()
+    table.write("\ufeff")  # without it, Excel does not read UTF-8
+    writer = csv.DictWriter(table, COLUMNS)
+    writer.writeheader()
+    for entry in entries:
+        record = _record(entry)
+        record["doubts"] = " ".join(record["doubts"])
+        record["checks"] = " ".join(record["checks"])
+        writer.writerow({column: _inert(value) for column, value in record.items()})
+    return table.getvalue()
+
+
+def _record(entry: ReviewEntry) -> dict[str, Any]:
+    return {
+        "file": entry.place.file,
+        "line": entry.place.line,
+        "key": entry.place.key,
+        "context": entry.context,
+        "source": entry.source,
+        "translation": entry.translation,
+        "origin": entry.origin,
+        "confidence": entry.confidence,
+        "doubts": [doubt.message for doubt in entry.doubts],
+        "checks": [doubt.kind for doubt in entry.doubts],
+    }
+
+
+def _inert(value: object) -> object:
+    """With an apostrophe wherever a spreadsheet might start a formula."""
+    return _BEFORE_FORMULA.sub("'", value) if isinstance(value, str) else value

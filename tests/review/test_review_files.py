@@ -1,0 +1,130 @@
+"""The review list as a line of counts, for programs and for spreadsheets."""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dragoman import DragomanError
+from dragoman.data.corpus import open_corpus
+from dragoman.review import SUFFIXES, Tally, check_path, write_review
+from dragoman.review.entries import worst_first
+from dragoman.review.tables import as_csv
+from dragoman.text.doubts import Doubt
+from dragoman.text.segments import Code, Place, Segment, Translated
+
+
+def translated(source, *kinds, translation="Tee", origin="model", confidence=0.9):
+    doubts = tuple(Doubt(kind, f"It is {kind}.") for kind in kinds)
+    return Translated(Segment([source]), [translation], origin, confidence, doubts)
+
+
+def line_of_counts(translations):
+    tally = Tally()
+    for one in translations:
+        tally.add(one)
+    return str(tally)
+
+
+def records(path, translations):
+    write_review(path, translations, ("en", "de"))
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def test_the_counts_are_one_line_and_add_up():
+    translations = [
+        *[translated("a")] * 91,
+        *[translated("a", origin="memory")] * 20,
+        *[translated("1", origin="copied")] * 3,
+        translated("a", "confidence"),
+        *[translated("a", "confidence", "missing")] * 2,
+        *[translated("a", "untranslated")] * 3,
+    ]
+    assert line_of_counts(translations) == (
+        "120 segments: 97 translated, 20 from memory, 3 copied. "
+        "6 have doubts: 3 not translated, 2 part missing, 1 low confidence."
+    )
+
+
+def test_the_counts_read_well_for_one_and_for_none():
+    assert line_of_counts([]) == "0 segments."
+    assert line_of_counts([translated("a")]) == "1 segment: 1 translated. No doubts."
+    assert line_of_counts([translated("a", "loop", origin="mixed")]) == (
+        "1 segment: 1 partly from memory. 1 has doubts: 1 repeats itself."
+    )
+
+
+def test_the_worst_come_first_and_equals_keep_their_order(tmp_path):
+    translations = [
+        translated("6"),
+        translated("7"),
+        translated("5", confidence=0.1),
+        translated("4", "number", confidence=0.8),
+        translated("3", "number", confidence=0.7),
+        translated("2", "confidence", "number"),
+        translated("1", "invented"),
+    ]
+    found = records(tmp_path / "a.jsonl", translations)
+    assert [record["source"] for record in found] == list("1234567")
+
+
+def test_a_record_has_the_place_the_texts_with_their_codes_and_the_doubts(tmp_path):
+    code = Code("word", None, text="`sync`")
+    segment = Segment(["Run ", code], Place("a.po", 7, "unit run"), "menu")
+    doubts = (Doubt("confidence", "Unsure."), Doubt("missing", "A part is lost."))
+    assert records(tmp_path / "a.JSONL", [Translated(segment, [code], "model", 1 / 3, doubts)]) == [
+        {
+            "file": "a.po",
+            "line": 7,
+            "key": "unit run",
+            "context": "menu",
+            "source": "Run `sync`",
+            "translation": "`sync`",
+            "origin": "model",
+            "confidence": 0.333,
+            "doubts": ["A part is lost.", "Unsure."],
+            "checks": ["missing", "confidence"],
+        }
+    ]
+
+
+def test_a_record_is_one_line_for_any_reader(tmp_path):
+    text = "a\nb\rc\x0bd\x1ce\x85f\u2028g\u2029猫"
+    (record,) = records(tmp_path / "a.jsonl", [translated(text)])
+    assert record["source"] == text
+
+
+@given(st.text("=+-@ \t\r\n;,\"'a＝", max_size=8), st.sampled_from(",;\t"))
+def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_expects(text, separator):
+    segment = Segment([text], Place(text, 1, text), text)
+    entries = worst_first([Translated(segment, [text], doubts=(Doubt("loop", text),))])
+    for row in csv.reader(io.StringIO(as_csv(entries), newline=""), delimiter=separator):
+        assert not any(re.match("[-=+@＝]", cell) for cell in row)
+
+
+def test_the_table_opens_in_excel_and_serves_as_a_memory(tmp_path):
+    pairs = [('He said, "tea".', "Er sagte: „Tee“."), ("One; two - three", "Eins; zwei – drei")]
+    translations = [translated(source, "loop", translation=target) for source, target in pairs]
+    write_review(path := tmp_path / "a.csv", translations, ("en", "de"))
+    assert path.read_bytes().startswith(b"\xef\xbb\xbffile,line,key,context,source,translation,")
+    assert open_corpus([path], "train").read() == pairs
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_file_name_that_is_not_utf_8_is_no_obstacle(tmp_path, suffix):
+    segment = Segment(["tea"], Place("caf\udce9.txt", 1))
+    write_review(path := tmp_path / f"a{suffix}", [Translated(segment, ["Tee"])], None)
+    assert "caf?.txt" in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("a.xlsx", "End it in .html or .csv or .jsonl"), ("none/a.csv", "there is no folder")],
+)
+def test_a_path_that_cannot_be_written_is_refused_beforehand(tmp_path, name, message):
+    with pytest.raises(DragomanError, match=message):
+        check_path(tmp_path / name)
