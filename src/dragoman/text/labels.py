@@ -1,54 +1,188 @@
-"""Access keys in an interface's labels: the & of `E&xit` and the _ of `_Open`.
+"""Access keys and shortcuts in an interface's labels: `E&xit`, `_Open` and `Print\\tCtrl+P`.
 
-A model takes such a word for a name. So the mark is taken out, and put back before the same letter.
+A model takes a word with a mark in it for a name. So the mark is taken out, and put back before
+the same letter. Where a mark gives the key, two of them stand for the character itself.
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from dragoman.documents.job import Job
 from dragoman.text.protected import protect
-from dragoman.text.segments import Code, Segment, Verbatim, tidied
+from dragoman.text.segments import (
+    INTERFACE,
+    Code,
+    Content,
+    Segment,
+    Verbatim,
+    Wrapping,
+    text_of,
+    tidied,
+)
+from dragoman.text.sentences import WITHOUT_SPACES
 
-_LABEL = re.compile(r"(?=[&_]?[A-Z])([^&_\n]*)([&_])([A-Za-z][^&_\n]*)")
-_MOST_WORDS = 6
+MAX_WORDS = 14
+"""The longest labels are those of check boxes. What is longer is a message, and has no key."""
+
+_KEY = re.compile(
+    r"""
+    \ ? \( (?P<added> [&_] [A-Za-z\d] ) \)          # 退出(&X)
+    | (?: && | __ ) | & \#? \w++ ;                  # no key: the character itself, or an entity
+    | (?<! [^\s>("'/-] ) (?P<head> [^\W\d_]*+ ) (?P<key> [&_] [^\W_] ) (?= (?P<tail> \w*+ =? ) )
+    """,
+    re.VERBOSE,
+)
+_SHORTCUT = re.compile(
+    r"""
+    \t (?: (?: \w++ \ ? [+-] \ ? )+ \S++ (?: \ \S++ )?      # Ctrl+P, Alt+Page Up
+    | [⌘⌥⇧⌃^]++ \S++ | F\d\d? | [A-Z]
+    | Del(?:ete)? | Ins(?:ert)? | Esc | Enter | Return | Space | Tab | Backspace | Home | End )
+    """,
+    re.VERBOSE,
+)
+_FULL_STOP = re.compile(r"\w\.\s*$")
+_NO_LETTER_KEYS = re.compile(f"[{WITHOUT_SPACES}\uac00-\ud7af]")  # with Korean
+_ENDING = ".…:： \n"
 
 
-def translate_labels(segments: Sequence[Segment], job: Job) -> list[Segment]:
-    """`job.translate`, for segments of which some may have an access key."""
-    split = [_without_key(segment) for segment in segments]
-    translated = job.translate([bare for bare, _ in split])
-    return [
-        old if new == bare else _with_key(new, key) if key else new
-        for old, (bare, key), new in zip(segments, split, translated, strict=True)
+class _Key(NamedTuple):
+    mark: str
+    letter: str
+
+
+@dataclass(frozen=True)
+class _Label:
+    original: Segment
+    bare: Segment
+    key: _Key | None
+    mark: str  # what is doubled to stand for itself, if anything is
+    shortcut: str  # with its tab
+
+    @property
+    def segments(self) -> Sequence[Segment]:
+        return [self.bare]
+
+    def join(self, translations: Sequence[Content]) -> Content:
+        (translation,) = translations
+        if tidied(translation) == tidied(self.bare.content):
+            return self.original.content
+        protected = protect(replace(self.bare, content=tidied(translation)))
+        items = [self._escaped(item) for item in protected]
+        if self.key:
+            items = _with_key(items, self.key)
+        spelt = [item.text if isinstance(item, Verbatim) else item for item in items]
+        return tidied([*spelt, self.shortcut])
+
+    def _escaped(self, item: str | Code) -> str | Code:
+        """With each mark doubled, but in a placeholder that the source has with a single one."""
+        if not self.mark:
+            return item
+        if isinstance(item, str):
+            return item.replace(self.mark, 2 * self.mark)
+        if isinstance(item, Verbatim) and self.mark in item.text:
+            doubled = item.text.replace(self.mark, 2 * self.mark)
+            if doubled in text_of(self.original.content):
+                return replace(item, text=doubled)
+        return item
+
+
+def find_label(segment: Segment) -> Wrapping | None:
+    """If the segment is a label with a key, `&&` or a shortcut, the bare label and the way back."""
+    if INTERFACE not in segment.syntax:
+        return None
+    text = text_of(segment.content)
+    if not ("&" in text or "_" in text or "\t" in text) or len(text.split()) > MAX_WORDS:
+        return None
+
+    content, shortcut = _without_shortcut(tidied(segment.content))
+    content, key = _without_key(content, segment)
+    mark = key.mark if key else ""
+    if not key and " && " in text and not _FULL_STOP.search(text):
+        mark = "&"
+    if not (mark or shortcut):
+        return None
+    if mark:
+        content = [x.replace(2 * mark, mark) if isinstance(x, str) else x for x in content]
+    return _Label(segment, replace(segment, content=content), key, mark, shortcut)
+
+
+def _without_shortcut(content: list[str | Code]) -> tuple[list[str | Code], str]:
+    last = content[-1]
+    if not isinstance(last, str) or last.count("\t") != 1:
+        return content, ""
+    tab = last.index("\t")
+    label = tidied([*content[:-1], last[:tab]])
+    if label and _SHORTCUT.fullmatch(last, tab):
+        return label, last[tab:]
+    return content, ""
+
+
+def _without_key(
+    content: list[str | Code], segment: Segment
+) -> tuple[list[str | Code], _Key | None]:
+    candidates = [
+        (index, found)
+        for index, item in enumerate(content)
+        if isinstance(item, str)
+        for found in _KEY.finditer(item)
+        if _is_key(found)
     ]
+    # An underscore beside a key with & is part of a name.
+    candidates = [c for c in candidates if "&" in c[1][0]] or candidates
+    if len(candidates) != 1:
+        return content, None
+
+    index, found = candidates[0]
+    key = _Key(*(found["added"] or found["key"]))
+    start, end = found.span() if found["added"] else (found.start("key"), found.start("key") + 1)
+    bare = [*content]
+    bare[index] = found.string[:start] + found.string[end:]
+    if key.mark == "_" and not _takes_underscore(replace(segment, content=bare)):
+        return content, None
+    return tidied(bare), key
 
 
-def _without_key(segment: Segment) -> tuple[Segment, str]:
-    """The key is the mark and its letter."""
-    text = segment[0] if len(segment) == 1 and isinstance(segment[0], str) else ""
-    if len(text.split()) > _MOST_WORDS or not (label := _LABEL.fullmatch(text)):
-        return segment, ""
-    before, mark, after = label.groups()
-    word = before.rpartition(" ")[2]
-    is_name = word and not (re.fullmatch("[A-Z][a-z]*", word) and after[0].islower())  # R&D, my_id
-    if is_name or re.match(r"\w+;", after) or re.search(r"\w\.$", after):
-        return segment, ""
-    return [before + after], mark + after[0]
+def _is_key(found: re.Match[str]) -> bool:
+    """Whether the mark gives a key, unlike those of R&D, user_id and a=1&b=2."""
+    if not found["key"]:
+        return bool(found["added"])
+    head, (mark, letter), tail = found["head"], found["key"], found["tail"]
+    if tail.endswith("=") or (mark == "_" and "_" in tail.replace("__", "")):
+        return False
+    if not head:
+        return True
+    return letter.islower() and (head.istitle() or (mark == "&" and head.islower()))
 
 
-def _with_key(segment: Segment, key: str) -> Segment:
-    items: list[str | Code] = list(protect(segment))
-    places = (
-        (number, found.start())
-        for pattern in (rf"\b{key[1]}", key[1], "[a-z]")
-        for number, item in enumerate(items)
-        if isinstance(item, str) and (found := re.search(pattern, item, re.IGNORECASE))
-    )
-    if place := next(places, None):
-        number, at = place
-        items[number] = f"{str(items[number])[:at]}{key[0]}{str(items[number])[at:]}"
-    else:  # as Chinese and Japanese programs have it
-        last = re.sub(r"(?=[.…:：]*$)", f"({key.upper()})", str(items[-1]), count=1)
-        items[-1:] = [last] if isinstance(items[-1], str) else [items[-1], f"({key.upper()})"]
-    return tidied(item.value if isinstance(item, Verbatim) else item for item in items)
+def _takes_underscore(bare: Segment) -> bool:
+    """Whether it reads as a label. In other text, an underscore is a name's or is emphasis."""
+    content = protect(bare)
+    text = text_of(content)
+    is_small = isinstance(content[0], str) and text[:1].islower()
+    return not (is_small or _FULL_STOP.search(text) or "_" in text.replace("__", ""))
+
+
+def _with_key(items: list[str | Code], key: _Key) -> list[str | Code]:
+    if place := _place_for(items, key.letter):
+        index, at = place
+        text = str(items[index])
+        return [*items[:index], text[:at] + key.mark + text[at:], *items[index + 1 :]]
+
+    # Chinese, Japanese and Korean programs add the key in brackets, before any dots or colon.
+    added = f"({key.mark}{key.letter.upper()})"
+    if not items or not isinstance(last := items[-1], str):
+        return [*items, added]
+    words = last.rstrip(_ENDING)
+    return [*items[:-1], words + added + last[len(words) :]]
+
+
+def _place_for(items: Content, letter: str) -> tuple[int, int] | None:
+    """The item and the character that get the mark: the same letter at best, and a word's first."""
+    if _NO_LETTER_KEYS.search(text_of(items)):
+        return None
+    for wanted in (rf"\b{letter}", letter, "[a-z]", r"[^\W_]"):
+        for index, item in enumerate(items):
+            if isinstance(item, str) and (found := re.search(wanted, item, re.IGNORECASE)):
+                return index, found.start()
+    return None

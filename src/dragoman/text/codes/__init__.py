@@ -1,0 +1,1 @@
+"""The patterns and rules by which `protected.protect` tells syntax from words."""

@@ -1,0 +1,29 @@
+"""ICU messages, translated branch by branch as whole sentences.
+
+`You have {n, plural, one {# book} other {# books}}.` is translated as `You have # book.` and
+`You have # books.`, since a number may change any word of its sentence. The translation is one
+plural around those, with the target language's categories.
+"""
+
+from dragoman.text.icu.planning import Planner
+from dragoman.text.icu.syntax import CHOICE, Choice, parse
+from dragoman.text.icu.writing import Message
+from dragoman.text.segments import INTERFACE, Code, Segment, Wrapping, is_line_end, text_of
+
+
+def find_message(segment: Segment, language: str | None) -> Wrapping | None:
+    """If the segment has a plural or a select, its sentences for the target `language`."""
+    text = text_of(segment.content)
+    if "{" not in text or not CHOICE.search(text):
+        return None
+    has_codes = any(isinstance(item, Code) and not is_line_end(item) for item in segment.content)
+    if has_codes and INTERFACE not in segment.syntax:
+        return None
+
+    where = str(segment.place) or "a text"
+    parts = parse(segment.content, where)
+    if not parts or not any(isinstance(part, Choice) for part in parts):
+        return None
+    planner = Planner(segment, language, where)
+    plan = planner.plan(parts)
+    return Message(planner.segments, plan, doubles_apostrophes="''" in text)
