@@ -1,11 +1,11 @@
 """Which branches a choice has in the target language, and from which of the source's each comes."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from dragoman.text.icu.syntax import CATEGORIES, Choice
-from dragoman.text.languages import language_code
+from dragoman.text.locales import find_locale
 
 _SAMPLES = (1, 5, 3, 2, 4, *range(6, 200), 0, 1000, 1_000_000)
 """Every rule of CLDR that any whole number meets, one of these does. The plainest come first."""
@@ -69,22 +69,14 @@ def _value(key: str, offset: int) -> int | None:
     return int(key[1:]) - offset if key[1:].isdecimal() and int(key[1:]) >= offset else None
 
 
-@cache
+@lru_cache(maxsize=256)
 def _members(language: str | None, type_: str) -> dict[str, list[int]]:
     """The language's categories in their usual order, each with the samples that select it."""
-    if not language:
+    if not (locale := find_locale(language)):
         return {}
-    from babel import Locale, UnknownLocaleError
-
-    for tag in (language.replace("-", "_"), language_code(language) or ""):
-        try:
-            locale = Locale.parse(tag)
-        except (UnknownLocaleError, TypeError, ValueError):
-            continue
-        rule = locale.plural_form if type_ == "plural" else locale.ordinal_form
-        return {
-            category: [number for number in _SAMPLES if rule(number) == category]
-            for category in CATEGORIES
-            if category in rule.tags or category == "other"
-        }
-    return {}
+    rule = locale.plural_form if type_ == "plural" else locale.ordinal_form
+    return {
+        category: [number for number in _SAMPLES if rule(number) == category]
+        for category in CATEGORIES
+        if category in rule.tags or category == "other"
+    }

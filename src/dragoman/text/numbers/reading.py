@@ -1,0 +1,175 @@
+"""Finding the numbers in a text, and their values, without knowing its locale's separators."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+
+from dragoman.text.languages import HAN
+from dragoman.text.locales import find_locale
+
+_MAX_DIGITS = 24
+"""More make an identifier, which has no value but only a spelling."""
+
+_NUMBER = re.compile(
+    r"""
+    (?P<whole>                                      # 1,000 or 1 000 or 1'000, and India's 1,00,000
+        (?!0) \d{1,3} (?P<group> [.,'’٬\ \u00a0\u2009\u202f] )
+        (?: \d\d , (?<= , \d\d , ) ){0,4} \d{3} (?: (?P=group) \d{3} ){0,6} (?!\d)
+    )
+    (?: (?! (?P=group) ) [.,٫] (?P<fraction> \d++ ) )? (?! [.,] \d )
+    | \d++ (?: [.,٫·] \d++ )*+                      # 1.5, or a date, a version or a list
+    """,
+    re.VERBOSE,
+)
+_DIGITS = re.compile(r"\d+")
+_FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
+_WORD_FOLLOWS = re.compile(r"[\s-]?[^\W\d_]")
+_HAN_RUN = re.compile(f"[{HAN}〇]+")
+_HAN_OR_DIGITS = re.compile(rf"(?:[{HAN}〇]|\d[\d.]*+)+")
+_ROMAN = re.compile(r"\b[IVXL]{1,8}(?=[a-zè]{0,3}\b)")
+_HANGUL = re.compile("[\uac00-\ud7af]")
+
+_ANY_SCALE = (10**3, 10**6, 10**9)
+"""What a word after a number may multiply it by, in a language that is not known."""
+
+_MYRIAD = 10_000
+
+
+@dataclass(eq=False, slots=True)
+class Number:
+    text: str
+    """As it is spelt."""
+    groups: list[str]
+    """Its runs of digits, in ASCII."""
+    value: Decimal | None
+    """None for such as 1.2.2012."""
+    scale: int
+    """What the word after it multiplies it by, as `million` does."""
+    may_be_scaled: bool
+    """Whether a word follows that might do so."""
+    before: str
+    after: str
+    """A few characters on each side."""
+
+    def amounts(self) -> list[Decimal]:
+        """What it may come to, with the word after it."""
+        if self.value is None:
+            return []
+        scales = (1, *_ANY_SCALE) if self.may_be_scaled else (self.scale,)
+        return [self.value * scale for scale in scales]
+
+
+_CONTEXT = 8
+
+
+def read_numbers(text: str, language: str | None) -> list[Number]:
+    plain = _with_ascii_digits(text)
+    if _HANGUL.search(text):
+        language = "ko"
+    numbers = []
+    for found in _NUMBER.finditer(plain):
+        start, end = found.span()
+        scale, scale_end = _scale(plain, end, language)
+        may_be_scaled = scale == 1 and not language and bool(_WORD_FOLLOWS.match(plain, end))
+        before, after = plain[max(0, start - _CONTEXT) : start], plain[end : end + _CONTEXT]
+        groups = _DIGITS.findall(found[0])
+        value = _value(found, groups)
+        numbers.append(
+            Number(text[start:scale_end], groups, value, scale, may_be_scaled, before, after)
+        )
+    return numbers
+
+
+def read_numerals(text: str) -> list[Decimal]:
+    """The values of what may be numbers that are not all digits: XIV, 三百五十 and 3万5000."""
+    values = [Decimal(_roman_value(numeral)) for numeral in _ROMAN.findall(text)]
+    if not _HAN_RUN.search(text):
+        return values
+    for run in _HAN_OR_DIGITS.findall(_with_ascii_digits(text)):
+        numeral: list[Decimal] = []
+        has_han = False
+        for part in [*re.findall(r"\d++(?:\.\d++)?|.", run), " "]:
+            if part[0].isdecimal() and len(part) <= _MAX_DIGITS:
+                numeral.append(Decimal(part))
+            elif len(part) == 1 and part.isnumeric():
+                numeral.append(Decimal(unicodedata.numeric(part)))
+                has_han = True
+            else:
+                if has_han and len(numeral) <= _MAX_DIGITS:
+                    values.append(_han_value(numeral))
+                numeral, has_han = [], False
+    return values
+
+
+def _with_ascii_digits(text: str) -> str:
+    if text.isascii():
+        return text
+    return _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
+
+
+def _value(found: re.Match[str], groups: list[str]) -> Decimal | None:
+    if sum(map(len, groups)) > _MAX_DIGITS:
+        return None
+    if found["whole"]:
+        return Decimal("".join(_DIGITS.findall(found["whole"])) + "." + (found["fraction"] or ""))
+    return Decimal(".".join(groups)) if len(groups) <= 2 else None
+
+
+def _scale(text: str, end: int, language: str | None) -> tuple[int, int]:
+    """The factor that follows a number, as in 3万, 5千万 or 2 Mio., and where it ends."""
+    scale, scale_end = 1, end
+    start = end + (text[end : end + 1] == " ")
+    for index, character in enumerate(text[start : start + 2], start):
+        if not _HAN_RUN.match(character) or unicodedata.numeric(character, 0) < 10:
+            break
+        scale, scale_end = scale * int(unicodedata.numeric(character)), index + 1
+    if scale == 1 and language and _WORD_FOLLOWS.match(text, end):
+        pattern, scales = _scale_words(language)
+        if found := pattern.match(text, end):
+            return scales.get(" ".join(found[1].lower().split()), 1), found.end()
+    return scale, scale_end
+
+
+@lru_cache(maxsize=256)
+def _scale_words(language: str) -> tuple[re.Pattern[str], dict[str, int]]:
+    """A pattern for the language's words such as `million`, and the value of each."""
+    scales: dict[str, int] = {}
+    locale = find_locale(language)
+    for by_category in locale.compact_decimal_formats.values() if locale else ():
+        for by_size in by_category.values():
+            for size, form in by_size.items():
+                # A pattern such as "00 Mio'.'" is for 10,000,000, so its word means a million.
+                word = " ".join(re.sub("[0'.]", "", form.pattern).lower().split())
+                if len(word) > 1 or _HANGUL.match(word):
+                    zeros = max(form.pattern.count("0"), 1)
+                    scales.setdefault(word, int(size) // 10 ** (zeros - 1))
+    words = [r"\s".join(map(re.escape, word.split())) for word in sorted(scales, key=len)[::-1]]
+    # A long word may have an ending, and Korean puts the next word on with no space.
+    ending = r"(?: (?<= \w{6} ) \w{0,3} )? (?! [^\W\d\uac00-\ud7af] )"
+    pattern = rf"[\s-]? ( {'|'.join(words) or '(?!)'} ) {ending}"
+    return re.compile(pattern, re.IGNORECASE | re.VERBOSE), scales
+
+
+def _roman_value(numeral: str) -> int:
+    # Unicode has each letter again as a numeral, with its value.
+    digits = [int(unicodedata.numeric("ⅠⅤⅩⅬ"["IVXL".index(letter)])) for letter in numeral]
+    following = [*digits[1:], 0]
+    return sum(-a if a < b else a for a, b in zip(digits, following, strict=True))
+
+
+def _han_value(parts: list[Decimal]) -> Decimal:
+    """From the values of its characters: 3, 100, 5, 10 make 350, and 2, 0, 1, 4 make 2014."""
+    total = section = digits = Decimal(0)
+    for part in parts:
+        is_unit = part >= 10 and part.normalize().as_tuple().digits == (1,)
+        if not is_unit:
+            digits = digits * 10 + part
+        elif part < _MYRIAD:
+            section += (digits or 1) * part
+            digits = Decimal(0)
+        else:
+            total += ((section + digits) or 1) * part
+            section = digits = Decimal(0)
+    return total + section + digits
