@@ -7,10 +7,33 @@ from typing import NamedTuple
 from dragoman.errors import DragomanError
 from dragoman.text.languages import Languages, language_code, same_language
 
-_SOURCE = {"source", "src", "original", "input", "text", "sentence"}
-_TARGET = {"target", "tgt", "trg", "translation", "translated", "output", "reference"}
-_FILLER = re.compile(r"^(text|sentence)[\s_-]+|[\s_-]+(text|sentence|translation)$")
+_ROLES = {
+    **dict.fromkeys(("source", "src", "original", "input"), "source"),
+    **dict.fromkeys(("target", "tgt", "trg", "translation", "translated"), "target"),
+    **dict.fromkeys(("output", "reference"), "target"),
+}
+_TEXT = {"term", "terms", "text", "sentence", "string", "segment", "word", "phrase"}
+_FILLERS = {"in", "language", "lang"}
+_REMARKS = {
+    *("key", "note", "notes", "comment", "comments", "definition", "description", "context"),
+    *("example", "status", "domain", "category", "pos", "gender"),
+}
 _ROW_NUMBERS = {"id", "no"}  # Indonesian and Norwegian too, but less often
+
+_LONGEST_HEADING = 50  # characters
+_HEADING = re.compile(r"(?:[^\W\d]|[ ()\[\]:/-]|\.(?=\w))+")  # a sentence has other marks
+_WORD = re.compile(r"[^\W\d_]+")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_REGION = re.compile(r"[a-z]{2}|hans|hant|latn|cyrl")
+_SHOWN_COLUMNS, _SHOWN_CHARACTERS = 20, 30
+
+
+class UnclearPair(DragomanError):
+    """A file doesn't show which of its texts are the source and the target."""
+
+    def __init__(self, problem: str, advice: str = "", is_table: bool = True):
+        super().__init__(f"{problem}. {advice}." if advice else problem)
+        self.problem, self.is_table = problem, is_table
 
 
 class Columns(NamedTuple):
@@ -19,51 +42,142 @@ class Columns(NamedTuple):
     languages: Languages | None
 
 
+class Heading(NamedTuple):
+    """What a header's cell says of its column."""
+
+    language: str = ""
+    role: str = ""  # source, target, text (which may be either) or remark
+    rest: str = ""  # the words that we don't know
+
+
 def is_header(cells: Sequence[str], languages: Languages | None) -> bool:
     """Whether a cell is a name asked for, or two are names that such columns usually have."""
-    labels = [_label(cell) for cell in cells]
-    if languages and (
-        _named(cells, languages) or {name.casefold() for name in languages} & {*labels}
-    ):
+    if languages and {name.casefold() for name in languages} & {*map(_label, cells)}:
         return True
-    roles = _SOURCE | _TARGET
-    return len({language_code(x) or x for x in labels if x in roles or language_code(x)}) > 1
+    headings = _headings(cells, languages)
+    known = {heading for heading in headings if heading.language or heading.role}
+    if len(cells) > 2:
+        remarks = {_label(cell) for cell in cells} & _REMARKS
+        return len(known) > 1 or len(remarks) > 1
+    # Two words for one thing, as in "English, Englisch", are a pair and no header.
+    return len(known) > 1
 
 
 def choose_columns(header: Sequence[str], languages: Languages | None, where: str) -> Columns:
-    """By the names asked for, else by source and target, else the only two languages."""
-    if languages and (named := _named(header, languages)):
-        return Columns(*named, languages)
-    labels = [_label(cell) for cell in header]
-    sources = [i for i, label in enumerate(labels) if label in _SOURCE]
-    targets = [i for i, label in enumerate(labels) if label in _TARGET]
-    spoken = {i: code for i, label in enumerate(labels) if (code := language_code(label))}
-    if len(spoken) > 2 or (sources and targets):
-        spoken = {i: code for i, code in spoken.items() if labels[i] not in _ROW_NUMBERS}
-    if len(spoken) == 2 and not languages:
-        (source, source_code), (target, target_code) = spoken.items()
-        return Columns(source, target, (source_code, target_code))
-    if len(spoken) < 2 and len(sources) == len(targets) == 1:
-        return Columns(sources[0], targets[0], languages)
-    names = ", ".join(repr(cell.strip()[:30]) for cell in header[:20] if cell.strip())
+    """By the names asked for, else by the only two languages, else by source and target."""
+    headings = _headings(header, languages)
+    source, target = (_find(name, header, headings) for name in languages or ("", ""))
+    if source is not None and target is not None and source != target:
+        return Columns(source, target, languages)
+
+    spoken = [i for i, heading in enumerate(headings) if heading.language]
+    if len(spoken) > 2 or any(heading.role for heading in headings):
+        spoken = [i for i in spoken if headings[i].language not in _ROW_NUMBERS]
+    if not languages and len(spoken) == 2:
+        if [headings[i].role for i in spoken] == ["target", "source"]:
+            spoken.reverse()
+        source, target = spoken
+        return Columns(source, target, (headings[source].language, headings[target].language))
+
+    if pair := _by_roles(headings, spoken, source, target, languages):
+        return Columns(*pair, languages)
+    names = ", ".join(shown(cell) for cell in header[:_SHOWN_COLUMNS] if cell.strip())
     problem = "which two are the pair"
     if languages:
         problem = f"which is {languages[0]!r} and which is {languages[1]!r}"
-    raise DragomanError(
-        f"{where}: the columns are {names}, and it is unclear {problem}. "
-        "Name the source's and the target's with --langs."
+    raise UnclearPair(
+        f"{where}: the columns are {names}, and it is unclear {problem}",
+        "Name the source's and the target's with --langs",
     )
 
 
+def shown(cell: str) -> str:
+    """A heading, as a message quotes it."""
+    return repr(cell.strip()[:_SHOWN_CHARACTERS])
+
+
+def _by_roles(
+    headings: list[Heading],
+    spoken: list[int],
+    source: int | None,
+    target: int | None,
+    languages: Languages | None,
+) -> tuple[int, int] | None:
+    """Where at most one side is known by its language, the other is known by its role."""
+
+    def with_role(*roles: str) -> list[int]:
+        return [i for i, one in enumerate(headings) if one.role in roles and not one.language]
+
+    sources, targets = with_role("source", "text"), with_role("target")
+    if len(spoken) < 2 and len(sources) == len(targets) == 1:
+        return sources[0], targets[0]
+    if not languages and len(spoken) == 1:
+        is_source = headings[spoken[0]].role == "source" or bool(targets)
+        source, target = (spoken[0], None) if is_source else (None, spoken[0])
+    if target is not None and len(sources) == 1:
+        return sources[0], target
+    if source is not None and len(spoken) == 1:
+        targets = targets or with_role("text")
+    if source is not None and len(targets) == 1:
+        return source, targets[0]
+    return None
+
+
+def _find(name: str, cells: Sequence[str], headings: list[Heading]) -> int | None:
+    """The only column with this name, or else the only one in this language."""
+    if not name:
+        return None
+    found = [i for i, cell in enumerate(cells) if _label(cell) == name.casefold()]
+    if not found or name.casefold() in _ROW_NUMBERS:
+        spoken = [i for i, one in enumerate(headings) if same_language(one.language, name)]
+        found = [i for i in spoken if i not in found] or found
+    return found[0] if len(found) == 1 else None
+
+
 def _label(cell: str) -> str:
-    return _FILLER.sub("", cell[:100].strip().casefold())
+    return cell.strip().casefold()
 
 
-def _named(cells: Sequence[str], languages: Languages) -> tuple[int, int] | None:
-    def find(name: str) -> int | None:
-        exact = [i for i, cell in enumerate(cells) if cell.strip().casefold() == name.casefold()]
-        found = exact or [i for i, cell in enumerate(cells) if same_language(_label(cell), name)]
-        return found[0] if len(found) == 1 else None
+def _headings(cells: Sequence[str], languages: Languages | None) -> list[Heading]:
+    """Unknown words beside a language count only if another has them too: title_en, title_de."""
+    wanted = {language_code(name) for name in languages or ()}
+    headings = [_heading(cell.strip(), wanted) for cell in cells]
+    spoken_with: dict[str, set[str]] = {}
+    for heading in headings:
+        if heading.language:
+            spoken_with.setdefault(heading.rest, set()).add(heading.language)
+    return [
+        heading if not heading.rest or len(spoken_with.get(heading.rest, ())) > 1 else Heading()
+        for heading in headings
+    ]
 
-    source, target = map(find, languages)
-    return None if source is None or target is None or source == target else (source, target)
+
+def _heading(cell: str, wanted: set[str | None]) -> Heading:
+    if len(cell) > _LONGEST_HEADING:
+        return Heading()
+    words = _WORD.findall(_CAMEL_CASE.sub(" ", cell))
+    labels = {word.casefold() for word in words}
+    role = next((_ROLES[label] for label in _ROLES if label in labels), "")
+    role = role or ("text" if labels & _TEXT else "")
+    if not labels & _REMARKS and (language := language_code(cell)):
+        return Heading(language, role)
+    if not _HEADING.fullmatch(cell):
+        return Heading()
+
+    language, rest = "", []
+    for word in words:
+        label = word.casefold()
+        if label in _ROLES or label in _TEXT or label in _FILLERS or label in _REMARKS:
+            continue
+        if language and _REGION.fullmatch(label):
+            continue
+        # Many codes are also words, as in "my text" and "It is".
+        is_a_word = len(word) <= 3 and not word.isupper() and word in cell.split()
+        code = language_code(word)
+        if code and not language and (code in wanted or not is_a_word):
+            language = code
+        else:
+            rest.append(label)
+    if labels & _REMARKS:
+        return Heading() if rest else Heading(role="remark")
+    return Heading(language, role, " ".join(rest))

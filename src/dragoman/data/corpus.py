@@ -45,12 +45,8 @@ class Corpus:
         """The pairs that can be used, trimmed. The others are counted in `skipped`, by reason."""
         for row in self.rows:
             source, target = row[0].strip(), row[1].strip()
-            if max(len(source), len(target)) > MAX_SIDE:
-                skipped[f"longer than {MAX_SIDE:,} characters"] += 1
-            elif source and target:
+            if is_usable(source, target, skipped):
                 yield source, target
-            elif source or target:
-                skipped["blank on one side"] += 1
 
     def read(self) -> list[Pair]:
         """All usable pairs at once, for a validation or test set."""
@@ -73,6 +69,16 @@ class Corpus:
             )
         if reasons:
             warn(f"{self.name}: skipped {reasons}.")
+
+
+def is_usable(source: str, target: str, skipped: Counter[str]) -> bool:
+    """Whether a trimmed pair can be used. If it has text and can't, it is counted in `skipped`."""
+    if max(len(source), len(target)) > MAX_SIDE:
+        skipped[f"longer than {MAX_SIDE:,} characters"] += 1
+        return False
+    if bool(source) != bool(target):
+        skipped["blank on one side"] += 1
+    return bool(source and target)
 
 
 def open_corpus(

@@ -1,20 +1,70 @@
 """A glossary's or a memory's entries, from any file that the corpus reader knows."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from dragoman.data.corpus import open_corpus
-from dragoman.text.languages import Languages
+from dragoman.data.columns import UnclearPair
+from dragoman.data.corpus import Corpus, is_usable, open_corpus
+from dragoman.data.jsonl import JsonLines
+from dragoman.data.tables import Table
+from dragoman.errors import DragomanError
+from dragoman.text.languages import Languages, language_code
 
 
 class Entry(NamedTuple):
     source: str
     target: str
     context: str = ""
+    """The `context` of the segment that the same file would give."""
     count: int | None = None  # type: ignore[assignment]  # it hides tuple.count
+    """For a plural form, that segment's `count`."""
+
+
+@runtime_checkable
+class HasEntries(Protocol):
+    """A file that says more of its pairs than their text."""
+
+    def entries(self) -> Iterator[Entry]: ...
 
 
 def read_entries(path: Path, languages: Languages | None, encoding: str) -> tuple[list[Entry], str]:
-    """The entries, trimmed, and one line that tells the user what was read."""
-    entries = [Entry(*pair) for pair in open_corpus([path], "test", None, encoding, languages).read()]
-    return entries, f"{path.name}: {len(entries):,} entries"
+    """The entries for a model's languages, trimmed, and one line that says what was read."""
+    corpus = _open(path, languages, encoding)
+    rows: Iterable[Entry] = (Entry(*pair) for pair in corpus.rows)
+    if isinstance(corpus.rows, HasEntries):
+        rows = corpus.rows.entries()
+
+    entries = []
+    skipped = Counter[str]()
+    for row in rows:
+        source, target = row.source.strip(), row.target.strip()
+        if is_usable(source, target, skipped):
+            entries.append(Entry(source, target, row.context, row.count))
+    corpus.report(skipped, len(entries))
+
+    summary = f"{path.name}: {len(entries):,} {'entry' if len(entries) == 1 else 'entries'}"
+    if isinstance(corpus.rows, Table | JsonLines):
+        summary += f", from {corpus.rows.description}"
+    elif corpus.languages:
+        summary += f", from {corpus.languages[0]} into {corpus.languages[1]}"
+    return entries, summary
+
+
+def _open(path: Path, languages: Languages | None, encoding: str) -> Corpus:
+    """A file must have the model's languages, unless those are names that no file would use."""
+    required = languages if languages and all(map(language_code, languages)) else None
+    try:
+        corpus = open_corpus([path], "test", required, encoding, expected=languages)
+        if isinstance(corpus.rows, Table):
+            corpus.rows.check_columns_are_clear()
+    except UnclearPair as unclear:
+        # Its own advice is to use --langs, which only the commands for corpora have.
+        source, target = languages or ("source", "target")
+        if unclear.is_table:
+            advice = f"Head the two columns {source!r} and {target!r}"
+        else:
+            advice = f"Give a file with {f'{source} and {target}' if languages else 'only two'}"
+        raise DragomanError(f"{unclear.problem}. {advice}.") from None
+    return corpus

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from dragoman.data.columns import choose_columns, is_header
+from dragoman.data.columns import choose_columns, is_header, shown
 from dragoman.errors import DragomanError
 from dragoman.text.languages import Languages
 from dragoman.text.lines import read_lines
@@ -27,6 +27,9 @@ class JsonLines:
         else:
             source, target, self.languages = choose_columns(names, languages, self._at(line))
             self.keys = [names[source], names[target]]
+        self.description = f"the keys {shown(self.keys[0])} and {shown(self.keys[1])}"
+        if self.keys == ["0", "1"]:
+            self.description = "the first two items of each row"
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         for line, row in self._rows():

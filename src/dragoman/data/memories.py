@@ -1,25 +1,34 @@
-"""Translation memories as corpora: TMX, XLIFF and gettext's PO. Inline codes are left out."""
+"""Translation memories: TMX, XLIFF and gettext's PO.
+
+Each is a corpus, whose pairs have no inline codes, and has entries, which keep their placeholders.
+"""
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import polib
 from lxml import etree
 
-from dragoman.errors import DragomanError
+from dragoman.data import plurals
+from dragoman.data.catalogues import Catalogue, Message
+from dragoman.data.columns import UnclearPair
+from dragoman.data.entries import Entry
+from dragoman.data.inline import InlineReader, plain_text
+from dragoman.data.spelling import spelt_pair
+from dragoman.data.units import UNITS, UnitPart, unit_context, unit_parts, whole_unit
 from dragoman.text import xmlfiles
 from dragoman.text.languages import Languages, same_language
-from dragoman.text.lines import decode, open_bytes
+from dragoman.text.lines import open_bytes
+from dragoman.text.segments import Content
 from dragoman.text.xmlfiles import Element, local
 
 Pair = tuple[str, str]
 
-_NATIVE_CODE = ("bpt", "ept", "it", "ph", "ut")  # they hold markup, not text
-_UNREVIEWED = re.compile("new|needs-.*|.*:needs-review")
+_SAMPLE_VARIANTS = 10_000  # enough of a TMX to show its languages
+_NAMES_SHOWN = 20
+_UNREVIEWED = re.compile("new|needs-.*|.*[:-]needs-review")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def _elements(path: Path, *names: str) -> Iterator[Element]:
@@ -33,46 +42,64 @@ def _elements(path: Path, *names: str) -> Iterator[Element]:
                 del element.getparent()[0]
 
 
-def _text(element: Element) -> str:
-    def parts(parent: Element) -> Iterator[str]:
-        yield parent.text or ""
-        for child in parent:
-            yield from parts(child) if local(child) not in ("", *_NATIVE_CODE) else ()
-            yield child.tail or ""
+def _read(reader: InlineReader, element: Element | None) -> Content:
+    return [] if element is None else reader.read(element)
 
-    return "" if element is None else re.sub(r"[ \t\r\n]+", " ", "".join(parts(element)))
+
+def _is_reversed(own: Languages | None, wanted: Languages | None) -> bool:
+    if not (own and wanted) or same_language(*own):
+        return False
+    return same_language(own[0], wanted[1]) and same_language(own[1], wanted[0])
 
 
 class Tmx:
     def __init__(self, path: Path, languages: Languages | None, encoding: str):
-        self.path, source, found = path, "", Counter[str]()
-        for element in _elements(path, "header", "tuv"):
-            source = element.get("srclang", source)
-            found.update([_language(element)] if local(element) == "tuv" else ())
-            if found.total() >= 10_000:
-                break
-        names = sorted(found, key=lambda name: not same_language(name, source))
-        distinct = [
-            a for n, a in enumerate(names) if not any(same_language(a, b) for b in names[:n])
-        ]
+        self.path = path
+        names = self._language_names()
+        distinct: list[str] = []
+        for name in names[:_NAMES_SHOWN]:
+            if not any(same_language(name, other) for other in distinct):
+                distinct.append(name)
         if not languages and len(distinct) == 2:
             languages = distinct[0], distinct[1]
         if not (languages and all(any(same_language(a, b) for b in names) for a in languages)):
-            raise DragomanError(
-                f"{path} has text in {', '.join(names[:20]) or 'no language'}. "
-                "Name two of its languages with --langs."
+            raise UnclearPair(
+                f"{path} has text in {', '.join(names[:_NAMES_SHOWN]) or 'no language'}",
+                "Name two of its languages with --langs",
+                is_table=False,
             )
         self.languages = languages
 
     def __iter__(self) -> Iterator[Pair]:
         for unit in _elements(self.path, "tu"):
-            texts = {_language(one): _text(one.find("{*}seg")) for one in unit.iterfind("{*}tuv")}
-            source, target = (
-                texts.get(name.lower())
-                or next((texts[own] for own in texts if same_language(own, name)), "")
-                for name in self.languages
-            )
-            yield source, target
+            source, target = self._sides(unit)
+            yield plain_text(source), plain_text(target)
+
+    def entries(self) -> Iterator[Entry]:
+        for unit in _elements(self.path, "tu"):
+            source, target = (_read(InlineReader(unit), side) for side in self._sides(unit))
+            yield Entry(*spelt_pair(source, target))
+
+    def _language_names(self) -> list[str]:
+        """The source's comes first."""
+        source, found = "", Counter[str]()
+        for number, element in enumerate(_elements(self.path, "header", "tuv")):
+            source = element.get("srclang", source)
+            if local(element) == "tuv":
+                found[_language(element)] += 1
+            if number == _SAMPLE_VARIANTS:
+                break
+        return sorted(found, key=lambda name: not same_language(name, source))
+
+    def _sides(self, unit: Element) -> Iterator[Element | None]:
+        """The <seg> in each language, or failing that in another region's form of it."""
+        segments = {_language(one): one.find("{*}seg") for one in unit.iterfind("{*}tuv")}
+        for name in self.languages:
+            exact = segments.get(name.lower())
+            if exact is not None and (exact.text or len(exact)):
+                yield exact
+            else:
+                yield next((segments[own] for own in segments if same_language(own, name)), None)
 
 
 def _language(variant: Element) -> str:
@@ -83,36 +110,59 @@ class Xliff:
     """A translation that still needs review is not trusted."""
 
     def __init__(self, path: Path, languages: Languages | None, encoding: str):
-        self.path, self.languages = path, None
-        for unit in _elements(path, "trans-unit", "segment"):
-            self.languages = xliff_languages(unit)
+        self.path = path
+        own = None
+        for unit in _elements(path, *UNITS):
+            own = _xliff_languages(unit)
             break
-        self._reversed = _is_reversed(self.languages, languages)
-        self.languages = languages if self._reversed else self.languages
+        self._reversed = _is_reversed(own, languages)
+        self.languages = languages if self._reversed else own
 
     def __iter__(self) -> Iterator[Pair]:
-        for unit in _elements(self.path, "trans-unit", "segment"):
-            target = unit.find("{*}target")
-            state = unit.get("subState") or ("" if target is None else target.get("state", ""))
-            pair = (
-                _text(unit.find("{*}source")),
-                "" if _UNREVIEWED.fullmatch(state) else _text(target),
-            )
-            yield (pair[1], pair[0]) if self._reversed else pair
+        for unit in _elements(self.path, *UNITS):
+            parts = unit_parts(unit)
+            for part in _as_a_whole(unit, parts) or parts:
+                source = plain_text(part.source)
+                target = plain_text(part.target) if _is_trusted(part) else ""
+                if not part.is_ignorable:
+                    yield (target, source) if self._reversed else (source, target)
+
+    def entries(self) -> Iterator[Entry]:
+        for unit in _elements(self.path, *UNITS):
+            parts = unit_parts(unit)
+            sources, targets = InlineReader(unit), InlineReader(unit)
+            for part in parts + _as_a_whole(unit, parts):
+                source, target = _read(sources, part.source), _read(targets, part.target)
+                if not _is_trusted(part):
+                    target = []
+                if self._reversed:
+                    source, target = target, source
+                if not part.is_ignorable:
+                    yield Entry(*spelt_pair(source, target), unit_context(unit))
 
 
-def xliff_languages(unit: Element) -> Languages | None:
+def _as_a_whole(unit: Element, parts: list[UnitPart]) -> list[UnitPart]:
+    """A unit of XLIFF 1.2 as one part, if it has several and all are translated."""
+    if local(unit) == "trans-unit" and len(parts) > 1 and all(map(_is_trusted, parts)):
+        return [whole_unit(unit)]
+    return []
+
+
+def _is_trusted(part: UnitPart) -> bool:
+    if not part.is_translated:
+        return False
+    if part.state in ("reviewed", "final"):
+        return True  # a reviewer's tool may have left the subState as it was
+    return not _UNREVIEWED.fullmatch(part.holder.get("subState") or part.state)
+
+
+def _xliff_languages(unit: Element) -> Languages | None:
     for outer in unit.iterancestors():
         source = outer.get("source-language") or outer.get("srcLang")
-        if source and (target := outer.get("target-language") or outer.get("trgLang")):
+        target = outer.get("target-language") or outer.get("trgLang")
+        if source and target:
             return source, target
     return None
-
-
-def _is_reversed(own: Languages | None, wanted: Languages | None) -> bool:
-    if not (own and wanted) or same_language(*own):
-        return False
-    return same_language(own[0], wanted[1]) and same_language(own[1], wanted[0])
 
 
 class Po:
@@ -120,34 +170,46 @@ class Po:
 
     def __init__(self, path: Path, languages: Languages | None, encoding: str):
         with open_bytes(path) as stream:
-            self.catalogue = read_catalogue(stream.read(), str(path), encoding)
-        target = self.catalogue.metadata.get("Language")
-        own = (self.catalogue.metadata.get("X-Source-Language") or "en", target) if target else None
+            catalogue = Catalogue(stream.read(), str(path), encoding)
+        self._messages = [message for message in catalogue.messages if not message.is_header]
+        target = catalogue.setting("Language")
+        own = (catalogue.setting("X-Source-Language") or "en", target) if target else None
         self._reversed = _is_reversed(own, languages)
         self.languages = languages if self._reversed else own
+        self._forms = (
+            plurals.forms_of(catalogue.setting("Plural-Forms"))
+            or plurals.forms_of(plurals.language_rule(target or (languages or ("", ""))[1]))
+            or plurals.forms_of(plurals.DEFAULT_RULE)
+            or []
+        )
 
     def __iter__(self) -> Iterator[Pair]:
-        for entry in self.catalogue:
-            forms = [] if entry.fuzzy else [*entry.msgstr_plural.values()] or [entry.msgstr]
-            pairs = [(entry.msgid, forms[0] if forms else "")]
-            pairs += [(entry.msgid_plural, forms[1])] if len(forms) == 2 else []
-            for source, target in [] if entry.obsolete else pairs:
-                yield (target, source) if self._reversed else (source, target)
+        """Of plurals, only those that are sure to translate their source."""
+        for message in self._messages:
+            targets = _trusted_targets(message)
+            pairs = [(message.text("msgid"), targets[0])]
+            if len(targets) == 2:
+                pairs.append((message.text("msgid_plural"), targets[1]))
+            for source, target in pairs:
+                yield self._pair(source, target)
+
+    def entries(self) -> Iterator[Entry]:
+        for message in self._messages:
+            targets, context = _trusted_targets(message), message.text("msgctxt")
+            if not message.is_plural:
+                yield Entry(*self._pair(message.text("msgid"), targets[0]), context)
+                continue
+            for form, target in zip(self._forms, targets, strict=False):
+                source = plurals.source_of(message, form)
+                yield Entry(*self._pair(source, target), context, form.number)
+
+    def _pair(self, source: str, target: str) -> Pair:
+        if _STRAY_BYTE.search(source + target):
+            return "?", ""  # it is no text, and is counted among the skipped
+        return (target, source) if self._reversed else (source, target)
 
 
-def read_catalogue(content: bytes, name: str, encoding: str) -> Any:
-    declared = re.search(rb"Content-Type:[^\n]*charset=(?!CHARSET)([\w-]+)", content, re.IGNORECASE)
-    text = decode(content, name, declared[1].decode() if declared else encoding)
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
-        # polib would take a string that is never closed, and drop its last character.
-        if re.match(r'\s*(msg\S*\s+)?"(?:[^"\\]|\\.)*+\\?$', line):
-            raise DragomanError(
-                f"{name}, line {number:,}: a string lacks its closing quote. Add it."
-            )
-    with tempfile.TemporaryDirectory() as folder:  # from a string, it would end lines at U+2028
-        (path := Path(folder, "a.po")).write_bytes(text.encode())
-        try:
-            return polib.pofile(str(path), encoding="utf-8")
-        except (OSError, ValueError) as error:
-            line = "".join(re.findall(r"\(line (\d+)\)", str(error))) or "1"
-            raise DragomanError(f"{name}, line {line}: this is not PO's syntax. Mend it.") from None
+def _trusted_targets(message: Message) -> list[str]:
+    if "fuzzy" in message.flags:
+        return [""]
+    return [token.text for token in message.translations]

@@ -8,7 +8,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from dragoman.data.columns import Columns, choose_columns, is_header
+from dragoman.data import tsv
+from dragoman.data.columns import Columns, UnclearPair, choose_columns, is_header, shown
+from dragoman.data.tagged import choose_direction, find_tag_columns
 from dragoman.errors import DragomanError, counted, warn
 from dragoman.text.languages import Languages
 from dragoman.text.lines import MAX_LINE, read_lines
@@ -18,10 +20,9 @@ Row = tuple[int, list[str]]
 
 _SAMPLE_LINES = 500
 _TITLE_ROWS = 10
-_CELL_LINES = 20
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_QUOTED_ROW = re.compile(rf'(?:(?:{_QUOTED.pattern}|[^"\t\n]*+)(?:\t|\Z))++')
+_PAIRS_ABOVE_HEADER = 3
 _NUMBER = re.compile(r"[\d\s.,:/-]*")
+_LICENCE = re.compile(r"CC[- ]?(?:BY|0)")  # as Tatoeba's exports have in a third column
 _RETURN = "\udc0d"  # stands in for a lone CR, at which `csv` would end the row
 
 
@@ -32,27 +33,39 @@ class Table:
         self.path, self.encoding = path, encoding
         self._warned = False
         sample = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
+        self._tsv_width = tsv.usual_width(sample)
         self.separator = self._choose_separator(sample, languages)
-        self.quoted = self.separator != "\t" or _quoted_by_a_spreadsheet(read_lines(path, encoding))
+        self.quoted = self._is_quoted(read_lines(path, encoding), self.separator)
         rows = self._sampled(sample, self.separator, self.quoted)
-        if header := _find_header(rows, languages):
-            self.header_line, names = header
-            self.width = len(names)
-            self.columns = choose_columns(names, languages, f"{path}, line {self.header_line}")
-            if any(line < self.header_line and _filled(cells) > 1 for line, cells in rows):
-                warn(f"{path}: line {self.header_line} is the header; what is above is left out.")
+
+        self._rivals: list[int] = []  # further columns that might as well be one of the pair
+        self._tags = find_tag_columns([cells for _, cells in rows if _filled(cells) > 1])
+        if self._tags:
+            rows = [(line, self._tags.blanked(cells)) for line, cells in rows]
+        if header := _find_header(rows[:1] if self._tags else rows, languages):
+            self._use_header(header, rows, languages)
         else:
-            self.header_line = 0
-            widths = Counter(len(cells) for _, cells in rows if _filled(cells) > 1)
-            self.width = widths.most_common()[0][0] if self.separator == "\t" else min(widths)
-            self.columns = self._first_two(rows, languages)
+            self._use_first_two(rows, languages)
         self.languages = self.columns.languages
+        self._direction: Languages | None = None  # of the rows to use, if they have tags
+        if self._tags:
+            every_row = (cells for _, cells in self._all_rows())
+            self._use_direction(*choose_direction(self._tags, every_row, languages, str(path)))
+
+    def check_columns_are_clear(self) -> None:
+        """Training shows an example of what it read, but a wrong glossary would just be obeyed."""
+        if self._rivals:
+            raise UnclearPair(
+                f"{self.path} has {2 + len(self._rivals)} columns of text and no header that "
+                "tells which two are the pair"
+            )
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         wide, first_wide = 0, 0
-        lines = read_lines(self.path, self.encoding)
-        for line, cells in self._rows(lines, self.separator, self.quoted):
+        for line, cells in self._all_rows():
             if line <= self.header_line:
+                continue
+            if self._tags and self._tags.languages(cells) not in (self._direction, None):
                 continue
             if _filled(cells[self.width :]):
                 if self.separator != "\t":
@@ -70,12 +83,15 @@ class Table:
                 f"{counted(wide, 'row')}, first at line {first_wide:,}. Is a tab in a sentence?"
             )
 
+    def _all_rows(self) -> Iterator[Row]:
+        return self._rows(read_lines(self.path, self.encoding), self.separator, self.quoted)
+
+    def _is_quoted(self, lines: Iterable[str], separator: str) -> bool:
+        return separator != "\t" or tsv.is_quoted_throughout(lines, self._tsv_width)
+
     def _rows(self, lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
         """The rows that are not empty."""
-        if quoted:
-            rows = self._csv_rows(lines, separator)
-        else:
-            rows = enumerate((line.split(separator) for line in lines), start=1)
+        rows = self._csv_rows(lines, separator) if quoted else tsv.tsv_rows(lines, self._tsv_width)
         return (row for row in rows if _filled(row[1]))
 
     def _csv_rows(self, lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -103,8 +119,7 @@ class Table:
         """The one that shows a header, else tabs if most rows have one, else the most regular."""
 
         def merit(separator: str) -> tuple[bool, bool, int]:
-            quoted = separator != "\t" or _quoted_by_a_spreadsheet(iter(sample))
-            rows = self._sampled(sample, separator, quoted)
+            rows = self._sampled(sample, separator, self._is_quoted(sample, separator))
             widths = Counter(len(cells) for _, cells in rows if _filled(cells) > 1)
             header = _find_header(rows, languages) is not None
             common = 2 * sum(len(cells) > 1 for _, cells in rows) >= len(rows)
@@ -123,19 +138,52 @@ class Table:
             )
         return separator
 
-    def _first_two(self, rows: list[Row], languages: Languages | None) -> Columns:
+    def _use_header(self, header: Row, rows: list[Row], languages: Languages | None) -> None:
+        self.header_line, names = header
+        self.width = len(names)
+        self.columns = choose_columns(names, languages, f"{self.path}, line {self.header_line}")
+        source, target = shown(names[self.columns.source]), shown(names[self.columns.target])
+        self.description = f"the columns {source} and {target}"
+        if any(line < self.header_line and _filled(cells) > 1 for line, cells in rows):
+            warn(f"{self.path}: line {self.header_line} is the header; what is above is left out.")
+
+    def _use_first_two(self, rows: list[Row], languages: Languages | None) -> None:
+        self.header_line = 0
         full = [cells for _, cells in rows if _filled(cells) > 1]
+        widths = Counter(map(len, full))
+        self.width = widths.most_common()[0][0] if self.separator == "\t" else min(widths)
         columns = [[cells[i] for cells in full if i < len(cells)] for i in range(self.width)]
-        used = [i for i, cells in enumerate(columns) if _filled(cells)][:2]
-        # The top cell is passed over, as it may be a header that we don't know.
-        numeric = [i for i in used if all(map(_NUMBER.fullmatch, columns[i][1:] or columns[i]))]
+        used = [i for i, cells in enumerate(columns) if _filled(cells)]
+        numeric = [i for i in used[:2] if _holds_numbers(columns[i])]
         if numeric or len(used) < 2:
             problem = f"column {numeric[0] + 1} holds numbers" if numeric else "its rows differ"
-            raise DragomanError(
-                f"{self.path}: {problem}, so it is unclear which columns are the pair. "
-                "Give them headers, and name those with --langs, as in --langs en de."
+            raise UnclearPair(
+                f"{self.path}: {problem}, so it is unclear which columns are the pair",
+                "Give them headers, and name those with --langs, as in --langs en de",
             )
-        return Columns(used[0], used[1], languages)
+        self.columns = Columns(used[0], used[1], languages)
+        self.description = f"columns {used[0] + 1} and {used[1] + 1}, with no header"
+        self._rivals = [i for i in used[2:] if _may_be_a_side(columns[i], len(full))]
+
+    def _use_direction(self, direction: Languages, is_reversed: bool) -> None:
+        self._direction = self.languages = direction
+        self.description += f", in the rows for {direction[0]} to {direction[1]}"
+        if is_reversed:
+            self.languages = direction[1], direction[0]
+            self.columns = Columns(self.columns.target, self.columns.source, self.languages)
+            self.description += ", reversed"
+
+
+def _holds_numbers(column: list[str]) -> bool:
+    """The top cell is passed over, as it may be a header that we don't know."""
+    return all(map(_NUMBER.fullmatch, column[1:] or column))
+
+
+def _may_be_a_side(column: list[str], rows: int) -> bool:
+    """Not if it is mostly empty, or the same all through, or holds numbers or a licence."""
+    is_constant = len(column) > 1 and len(set(column)) == 1
+    is_licence = all(map(_LICENCE.match, column))
+    return 2 * _filled(column) > rows and not (is_constant or is_licence or _holds_numbers(column))
 
 
 def _find_header(rows: list[Row], languages: Languages | None) -> Row | None:
@@ -144,29 +192,11 @@ def _find_header(rows: list[Row], languages: Languages | None) -> Row | None:
     for line, cells in rows[: _TITLE_ROWS + 1]:
         if is_header(cells, languages):
             return line, cells
-        if (pairs_above := pairs_above + (_filled(cells) > 1)) > 3:
+        pairs_above += _filled(cells) > 1
+        if pairs_above > _PAIRS_ABOVE_HEADER:
             break
     return None
 
 
 def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
-
-
-def _quoted_by_a_spreadsheet(lines: Iterator[str]) -> bool:
-    """In TSV a quote is text, unless all through the file it is used as spreadsheets use it.
-
-    They put quotes around every cell that has any, and double those inside.
-    """
-    doubled, all_quoted = False, True
-    for row in lines:
-        if '"' not in row:
-            all_quoted = all_quoted and "\t" not in row.strip()
-            continue
-        while row.count('"') % 2 and row.count("\n") < _CELL_LINES:
-            row += "\n" + next(lines, "")
-        if not _QUOTED_ROW.fullmatch(row):
-            return False
-        doubled = doubled or any(cell[1:-1].count('""') > 1 for cell in _QUOTED.findall(row))
-        all_quoted = all_quoted and bool(_NUMBER.fullmatch(_QUOTED.sub("", row)))
-    return doubled or all_quoted

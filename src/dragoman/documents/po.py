@@ -1,60 +1,222 @@
-"""gettext's PO. Entries with no translation get one, and are marked fuzzy for review."""
+"""gettext's PO. Entries with no translation get one, and are marked fuzzy for review.
 
-import gettext
+Changes are spliced into the file's text, so all else stays as it was.
+"""
+
 import re
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-from babel import UnknownLocaleError
-from babel.messages.plurals import get_plural
-
-from dragoman.data.memories import read_catalogue
-from dragoman.documents.job import Job
-from dragoman.documents.labels import translate_labels
+from dragoman.data import plurals
+from dragoman.data.catalogues import LINE_END, Catalogue, Message, Token, field_lines
+from dragoman.documents.document import SourceFile
+from dragoman.documents.notes import AUTHOR, doubt_notes, revised_notes
 from dragoman.errors import DragomanError
-from dragoman.text.protected import protect
-from dragoman.text.segments import text_of
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, spelt_out, tidied
+
+_OUR_COMMENT = f"# {AUTHOR}: "
+_TOOLS_COMMENTS = ("#.", "#:", "#,", "#|")  # they follow those of translators
+_ORIGINS = {
+    "model": "Machine translation.",
+    "memory": "From the translation memory.",
+    "mixed": "Partly from the translation memory, and partly machine translation.",
+    "copied": "Copied, as there was nothing to translate.",
+}
+_CONTROL = re.compile(
+    r"""(
+      \x1b \[ [0-9;?]*+ [A-Za-z]                    # a terminal's command, as in \033[1m
+    | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff] # any other control character, or a stray byte
+    )""",
+    re.VERBOSE,
+)
+_BYTE_ESCAPE = re.compile(r"\\[23x]")
+_UTF_8 = re.compile(r"charset=utf-8\b", re.IGNORECASE)
 
 
-def translate(content: bytes, job: Job) -> bytes:
-    catalogue = read_catalogue(content, job.name, job.encoding)
-    job.check_languages(None, catalogue.metadata.get("Language"))
-    entries = [entry for entry in catalogue if not entry.obsolete and entry.msgid]
-    forms = _plural_forms(catalogue, job) if any(entry.msgid_plural for entry in entries) else []
-    work = [(e, -1, [e.msgid]) for e in entries if not (e.msgid_plural or e.msgstr)]
-    for entry in (entry for entry in entries if entry.msgid_plural):
-        # gettext wants the plural's placeholders in any form that is not for 1 alone.
-        one, many = protect([entry.msgid], number="one"), [entry.msgid_plural]
-        missing = (n for n in range(len(forms)) if not entry.msgstr_plural.get(n))
-        work += [(entry, n, one if forms[n] == {1} else many) for n in missing]  # type: ignore[misc]
-        for spare in [n for n, text in entry.msgstr_plural.items() if n >= len(forms) and not text]:
-            del entry.msgstr_plural[spare]
-    translated = translate_labels([segment for *_, segment in work], job)
-    for (entry, form, _), segment in zip(work, translated, strict=True):
-        if form < 0:
-            entry.msgstr = text_of(segment)
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class DueMessage(NamedTuple):
+    message: Message
+    segments: dict[str, Segment]  # by the keyword that each is to fill, such as msgstr[1]
+
+
+def extract(file: SourceFile) -> "PoDocument":
+    return PoDocument(file)
+
+
+class PoDocument:
+    def __init__(self, file: SourceFile):
+        self._file = file
+        self._catalogue = catalogue = Catalogue(file.content, file.name, file.encoding)
+        first_end = LINE_END.search(catalogue.text)
+        self._line_end = first_end[0] if first_end else "\n"
+        file.check_languages(catalogue.setting("X-Source-Language"), catalogue.setting("Language"))
+
+        self._settings: dict[str, str] = {}  # the header's lines that must change
+        if file.languages and not catalogue.setting("Language"):
+            self._settings["Language"] = file.languages[1]
+        if not _UTF_8.search(catalogue.setting("Content-Type")):
+            self._settings["Content-Type"] = "text/plain; charset=UTF-8"
+
+        messages = [message for message in catalogue.messages if message.text("msgid")]
+        has_plurals = any(message.is_plural for message in messages)
+        self._forms = self._plural_forms() if has_plurals else {}
+        every = (DueMessage(message, dict(self._untranslated(message))) for message in messages)
+        self._due = [due for due in every if due.segments]
+        self.segments = [segment for due in self._due for segment in due.segments.values()]
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        splices = [*self._header_splices()]
+        remaining = iter(translations)
+        for message, segments in self._due:
+            new = dict(zip(segments, islice(remaining, len(segments)), strict=True))
+            splices += self._comment_splices(message, new)
+            splices.append(self._translation_splice(message, new))
+        splices += self._recoding_splices()
+
+        text, done = self._catalogue.text, 0
+        parts: list[str] = []
+        for splice in sorted(splices, key=lambda splice: splice.start):
+            if splice.start >= done:  # else it is part of something that was written anew
+                parts += text[done : splice.start], splice.text
+                done = splice.end
+        return "".join([*parts, text[done:]]).encode()
+
+    def _plural_forms(self) -> dict[str, plurals.Form]:
+        """By keyword. A template gets the target language's rule."""
+        rule = self._catalogue.setting("Plural-Forms")
+        if not re.search(r"nplurals\s*=\s*\d", rule):
+            language = self._catalogue.setting("Language") or self._settings.get("Language", "")
+            rule = self._settings["Plural-Forms"] = plurals.language_rule(language)
+        if not (forms := plurals.forms_of(rule)):
+            raise DragomanError(
+                f"{self._file.name} has plurals, but no usable Plural-Forms in its header. "
+                "Run msginit on it."
+            )
+        return {f"msgstr[{index}]": form for index, form in enumerate(forms)}
+
+    def _untranslated(self, message: Message) -> Iterator[tuple[str, Segment]]:
+        def segment(keyword: str, source: str, count: int | None) -> Segment:
+            key = keyword if message.is_plural else ""
+            place = self._file.place(message.fields["msgid"].line, key)
+            syntax = {INTERFACE, *(flag for flag in message.flags if flag.endswith("-format"))}
+            context = message.text("msgctxt")
+            return Segment(_content(source), place, context, frozenset(syntax), count)
+
+        if message.is_plural:
+            for keyword, form in self._forms.items():
+                if not message.text(keyword):
+                    yield keyword, segment(keyword, plurals.source_of(message, form), form.number)
+        elif not message.text("msgstr"):
+            yield "msgstr", segment("msgstr", message.text("msgid"), None)
+
+    def _translation_splice(self, message: Message, new: dict[str, Translated]) -> Splice:
+        """All of its msgstr lines, with no empty one for a form that the language lacks."""
+        old = message.translations
+        fields = {token.keyword: self._as_written(token) for token in old if token.text}
+        for keyword, translation in new.items():
+            text = _with_line_ends_of(message.text("msgid"), _text(translation.content))
+            fields[keyword] = self._field(keyword, text)
+        in_order = [fields[keyword] for keyword in sorted(fields)]
+        return Splice(old[0].start, old[-1].end, self._line_end.join(in_order))
+
+    def _comment_splices(self, message: Message, new: dict[str, Translated]) -> Iterator[Splice]:
+        ours = [comment for comment in message.comments if comment.text.startswith(_OUR_COMMENT)]
+        for comment in ours:
+            yield Splice(comment.start, self._next_line(comment), "")
+
+        notes = revised_notes(
+            [comment.text.removeprefix(_OUR_COMMENT).rstrip() for comment in ours],
+            {keyword: [_ORIGINS[one.origin], *doubt_notes(one)] for keyword, one in new.items()},
+            parts=len(self._forms) if message.is_plural else 1,
+        )
+        # After a backslash, gettext would take the next line for more of the comment.
+        lines = [_OUR_COMMENT + note + " " * note.endswith("\\") for note in notes]
+        place = _start_of_first(message, _TOOLS_COMMENTS)
+        yield Splice(place, place, "".join(line + self._line_end for line in lines))
+
+        if "fuzzy" in message.flags:
+            return
+        if flags := [comment for comment in message.comments if comment.text.startswith("#,")]:
+            yield Splice(flags[-1].start, flags[-1].start + len("#,"), "#, fuzzy,")
         else:
-            entry.msgstr_plural[form] = text_of(segment)
-        if not entry.fuzzy:
-            entry.flags.insert(0, "fuzzy")
-    if job.languages and not catalogue.metadata.get("Language"):
-        catalogue.metadata["Language"] = job.languages[1]
-    catalogue.metadata["Content-Type"] = "text/plain; charset=UTF-8"
-    return str(catalogue).replace("\n", "\r\n" if b"\r\n" in content else "\n").encode()
+            place = _start_of_first(message, ("#|",))
+            yield Splice(place, place, "#, fuzzy" + self._line_end)
+
+    def _header_splices(self) -> Iterator[Splice]:
+        if not self._settings:
+            return
+        header = self._catalogue.header
+        lines = [line for line in header.text("msgstr").split("\n") if line] if header else []
+        keys = [line.partition(":")[0].strip().lower() for line in lines]
+        for name, value in self._settings.items():
+            if name.lower() in keys:
+                lines[keys.index(name.lower())] = f"{name}: {value}"
+            else:
+                lines.append(f"{name}: {value}")
+        field = self._field("msgstr", "".join(f"{line}\n" for line in lines))
+        if header:
+            yield Splice(header.fields["msgstr"].start, header.fields["msgstr"].end, field)
+        else:
+            yield Splice(0, 0, self._line_end.join(['msgid ""', field, "", ""]))
+
+    def _recoding_splices(self) -> Iterator[Splice]:
+        for message in self._catalogue.messages:
+            for token in message.fields.values():
+                if self._needs_recoding(token):
+                    yield Splice(token.start, token.end, self._as_written(token))
+
+    def _needs_recoding(self, token: Token) -> bool:
+        """The output is UTF-8, in which an escape such as \\344 is no longer a letter."""
+        if self._catalogue.codec == "utf-8" or token.text.isascii():
+            return False
+        return bool(_BYTE_ESCAPE.search(self._catalogue.text, token.start, token.end))
+
+    def _as_written(self, token: Token) -> str:
+        if self._needs_recoding(token):
+            return self._field(token.keyword, token.text)
+        return self._catalogue.text[token.start : token.end]
+
+    def _field(self, keyword: str, text: str) -> str:
+        return self._line_end.join(field_lines(keyword, text))
+
+    def _next_line(self, comment: Token) -> int:
+        line_end = LINE_END.match(self._catalogue.text, comment.end)
+        return line_end.end() if line_end else comment.end
 
 
-def _plural_forms(catalogue: Any, job: Job) -> list[set[int]]:
-    """Which numbers up to 200 each form is for. A template gets the target language's rule."""
-    pattern = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
-    try:
-        if not (rule := pattern.search(catalogue.metadata.get("Plural-Forms", ""))):
-            language = catalogue.metadata.get("Language") or (job.languages or ("", ""))[1]
-            catalogue.metadata["Plural-Forms"] = get_plural(language.replace("-", "_")).plural_forms
-            rule = pattern.search(catalogue.metadata["Plural-Forms"])
-        form = gettext.c2py(rule[2].strip() if rule else "")
-        return [
-            {n for n in range(200) if form(n) == own} for own in range(int(rule[1] if rule else 0))
-        ]
-    except (ArithmeticError, TypeError, UnknownLocaleError, ValueError):
-        raise DragomanError(
-            f"{job.name} has plurals, but no usable Plural-Forms in its header. Run msginit on it."
-        ) from None
+def _start_of_first(message: Message, kinds: tuple[str, ...]) -> int:
+    """Where its first comment of such a kind starts, or else its first keyword."""
+    comments = [comment for comment in message.comments if comment.text.startswith(kinds)]
+    return [*comments, *message.fields.values()][0].start
+
+
+def _content(source: str) -> Content:
+    """Control characters are codes, as a model would drop them."""
+    parts = _CONTROL.split(source)
+    return tidied(
+        Code("mark", part, text=part.encode(errors="replace").decode()) if number % 2 else part
+        for number, part in enumerate(parts)
+    )
+
+
+def _text(content: Content) -> str:
+    return spelt_out(
+        [item.value if isinstance(item, Code) and item.kind == "mark" else item for item in content]
+    )
+
+
+def _with_line_ends_of(source: str, text: str) -> str:
+    """msgfmt refuses a translation that starts or ends with a line end unless its source does."""
+    if not source.startswith("\n"):
+        text = text.lstrip("\n")
+    elif not text.startswith("\n"):
+        text = f"\n{text}"
+    if not source.endswith("\n"):
+        return text.rstrip("\n")
+    return text if text.endswith("\n") else f"{text}\n"

@@ -1,115 +1,161 @@
 """XLIFF 1.2 and 2.0. Units with no translation get one, and are marked for review."""
 
 import re
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-from dragoman.documents.job import Job
-from dragoman.documents.labels import translate_labels
+from dragoman.data.inline import InlineReader
+from dragoman.data.units import UNITS, UnitPart, unit_context, unit_parts
+from dragoman.documents import xliff_targets
+from dragoman.documents.document import SourceFile
+from dragoman.documents.notes import AUTHOR, doubt_notes, revised_notes
 from dragoman.text import xmlfiles
-from dragoman.text.segments import Code, Kind, Segment, tidied
-from dragoman.text.xmlfiles import Element, append_text, local
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, text_of, tidied
+from dragoman.text.xmlfiles import Element, local
 
-_AROUND_TEXT = ("g", "mrk", "pc")
-_HALVES: dict[str, Kind] = {"bpt": "open", "bx": "open", "sc": "open", "sm": "open"}
-_HALVES |= {"ept": "close", "ex": "close", "ec": "close", "em": "close"}
+_SYNTAX = frozenset({INTERFACE})
+_ICU_MESSAGE = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")
 
 
-def translate(content: bytes, job: Job) -> bytes:
-    root = xmlfiles.parse(content, job.name)
-    if local(root) != "xliff":
-        raise job.damaged(root.sourceline, f"it is <{local(root)}>, not XLIFF. Check its extension")
-    is_new = root.get("version", "").startswith("2")
-    for outer in [root] if is_new else root.iter("{*}file"):
-        source, target = (
-            ("srcLang", "trgLang") if is_new else ("source-language", "target-language")
-        )
-        job.check_languages(outer.get(source), outer.get(target))
-        if job.languages and not outer.get(target):
-            outer.set(target, job.languages[1])
-    sources = []
-    for unit in root.iter("{*}segment" if is_new else "{*}trans-unit"):
-        if not (own := [child for child in unit if local(child) in ("source", "seg-source")]):
-            raise job.damaged(unit.sourceline, "this unit has no <source>. Add it")
-        if _is_due(unit, own[-1]):
-            sources.append(own[-1])
-    segments = [_segment(source) for source in sources]
-    for source, segment in zip(sources, translate_labels(segments, job), strict=True):
-        unit = source.getparent()
-        if (target := unit.find("{*}target")) is None:
-            target = source.makeelement(source.tag.removesuffix(local(source)) + "target")
-            source.addnext(target)
-            target.tail, source.tail = source.tail or target.tail, unit.text
-        _fill(target, segment)
-        if space := source.get(xmlfiles.SPACE):
-            target.set(xmlfiles.SPACE, space)
-        if is_new:
-            unit.attrib.update({"state": "translated", "subState": "dragoman:needs-review"})
+class DueUnit(NamedTuple):
+    unit: Element
+    size: int  # how many segments it has, translated or not
+    parts: list[tuple[UnitPart, Segment]]  # those that are not
+
+
+def extract(file: SourceFile) -> "XliffDocument":
+    return XliffDocument(file)
+
+
+class XliffDocument:
+    def __init__(self, file: SourceFile):
+        self._file = file
+        self._root = root = xmlfiles.parse(file.content, file.name)
+        if local(root) != "xliff":
+            fault = f"it is <{local(root)}>, not XLIFF. Check its extension"
+            raise file.damaged(root.sourceline, fault)
+        if root.get("version", "").startswith("2"):
+            self._settle_languages(root, "srcLang", "trgLang")
         else:
-            target.attrib.update(
-                {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-            )
-    return xmlfiles.serialise(root)
+            for inner in root.iter("{*}file"):
+                self._settle_languages(inner, "source-language", "target-language")
+        units = root.iter(*(f"{{*}}{name}" for name in UNITS))
+        self._due = [due for due in map(self._untranslated, units) if due.parts]
+        self.segments = [segment for due in self._due for _, segment in due.parts]
 
-
-def _is_due(unit: Element, source: Element) -> bool:
-    choices = (outer.get("translate") for outer in (unit, *unit.iterancestors()))
-    if next(filter(None, choices), "yes") == "no":
-        return False
-    if (target := unit.find("{*}target")) is None:
-        return True
-    # Tools fill a target that is yet to be translated with a copy of its source.
-    is_untouched = target.get("state", unit.get("state")) in ("new", "needs-translation", "initial")
-    text = "".join(target.itertext())
-    return not text.strip() or (is_untouched and text == "".join(source.itertext()))
-
-
-def _segment(source: Element) -> Segment:
-    spaces = (outer.get(xmlfiles.SPACE) for outer in (source, *source.iterancestors()))
-    is_exact = next(filter(None, spaces), "") == "preserve"
-
-    def text(part: str | None) -> list[str | Code]:
-        parts = [part or ""] if is_exact else re.split(r"(?<![ \t])([ \t]*+\n\s*+)", part or "")
-        return [Code("wrap", own) if number % 2 else own for number, own in enumerate(parts)]
-
-    def items(parent: Element) -> Iterator[str | Code]:
-        yield from text(parent.text)
-        for child in parent:
-            name = local(child)
-            is_kept = (
-                child.get("translate") == "no" or child.get("mtype") == "protected"
-                if name
-                else False
-            )
-            if name in _AROUND_TEXT and not is_kept and "".join(child.itertext()).strip():
-                yield Code("open", child, child)
-                yield from items(child)
-                yield Code("close", child, child)
-            elif name in _HALVES:
-                yield Code(
-                    _HALVES[name],
-                    child,
-                    child.get("rid") or child.get("startRef") or child.get("id"),
-                )
-            elif name and child.get("ctype") == "lb":
-                yield Code("break", child)
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        remaining = iter(translations)
+        for unit, size, due in self._due:
+            parts = [part for part, _ in due]
+            new = list(zip(parts, islice(remaining, len(parts)), strict=True))
+            if local(unit) == "unit":
+                _fill_segments(new)
             else:
-                yield Code("word" if is_kept or name in ("x", "ph") else "mark", child)
-            yield from text(child.tail)
+                _fill_trans_unit(unit, new)
+            notes = {f"Segment {part.key}": doubt_notes(translation) for part, translation in new}
+            _write_notes(unit, notes, size)
+        return xmlfiles.serialise(self._root)
 
-    return tidied(items(source))
+    def _settle_languages(self, element: Element, source: str, target: str) -> None:
+        self._file.check_languages(element.get(source), element.get(target))
+        if self._file.languages and not element.get(target):
+            element.set(target, self._file.languages[1])
+
+    def _untranslated(self, unit: Element) -> DueUnit:
+        parts = unit_parts(unit)
+        size = sum(not part.is_ignorable for part in parts)
+        reader = InlineReader(unit)
+        due = []
+        for part in parts:
+            if part.source is None:
+                raise self._file.damaged(
+                    part.holder.sourceline, "this unit has no <source>. Add it"
+                )
+            content = reader.read(part.source)  # even if it is not due, as it may open a span
+            is_kept = xmlfiles.inherited(part.source, "translate") == "no"
+            if part.is_ignorable or part.is_translated or is_kept:
+                continue
+            key = f"unit {unit.get('id') or unit_context(unit)}".strip()
+            if size > 1:
+                key += f", segment {part.key}"
+            place = self._file.place(part.source.sourceline, key)
+            due.append((part, Segment(_unwrapped(content), place, unit_context(unit), _SYNTAX)))
+        return DueUnit(unit, size, due)
 
 
-def _fill(target: Element, segment: Segment) -> None:
-    target[:], target.text, parent = [], None, target
-    for item in segment:
-        if isinstance(item, str) or item.kind == "wrap":
-            append_text(parent, item if isinstance(item, str) else item.value)
-        elif item.name is not item.value:
-            parent.append(deepcopy(item.value))
-            parent[-1].tail = None
-        elif item.kind == "open":
-            parent.append(parent.makeelement(item.value.tag, item.value.attrib))
-            parent = parent[-1]
+def _unwrapped(content: Content) -> Content:
+    """An ICU message's keywords must be plain text, wherever the file's lines end."""
+    if not _ICU_MESSAGE.search(text_of(content)):
+        return content
+    return tidied(" " if isinstance(one, Code) and one.kind == "wrap" else one for one in content)
+
+
+def _fill_trans_unit(unit: Element, new: list[tuple[UnitPart, Translated]]) -> None:
+    target = xliff_targets.target_of(unit)
+    is_segmented = local(new[0][0].source) == "mrk"
+    marks = xliff_targets.target_marks(unit) if is_segmented else {}
+    for part, translation in new:
+        xliff_targets.fill(marks[part.key] if is_segmented else target, translation.content)
+    origins = {translation.origin for _, translation in new} - {"copied"}
+    target.set("state", "needs-review-translation")
+    target.set("state-qualifier", "leveraged-tm" if origins == {"memory"} else "mt-suggestion")
+
+
+def _fill_segments(new: list[tuple[UnitPart, Translated]]) -> None:
+    for part, translation in new:
+        target = xliff_targets.target_of(part.holder)
+        xliff_targets.fill(target, translation.content)
+        xliff_targets.tell_copies_apart(target)
+        origin = "memory-" if translation.origin == "memory" else ""
+        part.holder.set("state", "translated")
+        part.holder.set("subState", f"{AUTHOR}:{origin}needs-review")
+
+
+def _write_notes(unit: Element, new: dict[str, list[str]], size: int) -> None:
+    ours = list(_our_notes(unit))
+    texts = revised_notes([note.text or "" for note in ours], new, size)
+    for note in ours:
+        xmlfiles.remove_line(note)
+    if local(unit) == "unit":
+        _add_to_notes(unit, texts)
+        return
+    # Elements of other namespaces must come last, and tools show the first note as the author's.
+    previous = [unit.find("{*}target"), *unit.iterfind("{*}note")][-1]
+    for text in texts:
+        note = _note(unit, text, {"from": AUTHOR, "annotates": "target"})
+        xmlfiles.add_line_after(previous, note)
+        previous = note
+
+
+def _add_to_notes(unit: Element, texts: list[str]) -> None:
+    """XLIFF 2.0 has them in a <notes>, which must not be empty and comes before the text."""
+    notes = unit.find("{*}notes")
+    if notes is None:
+        notes = xmlfiles.new_like(unit, "notes")
+        notes.tail = unit.text
+        first = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+        first.addprevious(notes)
+    previous = next(reversed(notes), None)
+    for text in texts:
+        note = _note(unit, text, {"category": AUTHOR, "appliesTo": "target"})
+        if previous is None:
+            notes.append(note)
         else:
-            parent = parent.getparent()
+            xmlfiles.add_line_after(previous, note)
+        previous = note
+    if previous is None:
+        xmlfiles.remove_line(notes)
+
+
+def _our_notes(unit: Element) -> Iterator[Element]:
+    for note in [*unit.iterfind("{*}note"), *unit.iterfind("{*}notes/{*}note")]:
+        if AUTHOR in (note.get("from"), note.get("category")):
+            yield note
+
+
+def _note(unit: Element, text: str, attributes: dict[str, str]) -> Element:
+    note = xmlfiles.new_like(unit, "note")
+    note.attrib.update(attributes)
+    note.text = text
+    return note

@@ -1,0 +1,91 @@
+"""TSV's quotes. They are text, unless they are plainly a spreadsheet's."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+MAX_CELL_LINES = 100
+"""How far the end of a quoted cell is looked for."""
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_QUOTED_ROW = re.compile(rf'(?:(?:{_QUOTED.pattern}|[^"\t\n]*+)(?:\t|\Z))++')
+_CELL = re.compile(rf"(?:\A|\t)(?:({_QUOTED.pattern})(?=\t|\Z)|([^\t]*+))")
+_UNCLOSED = re.compile(r'(?:\A|\t)"(?:[^"]|"")*+\Z')
+_NUMBERS = re.compile(r"[\d\s.,:/-]*")
+
+
+def usual_width(sample: Iterable[str]) -> int:
+    """The number of cells in most rows that have no quotes."""
+    widths = Counter(line.count("\t") + 1 for line in sample if "\t" in line and '"' not in line)
+    return widths.most_common(1)[0][0] if widths else 2
+
+
+def tsv_rows(lines: Iterable[str], width: int) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells. Only quotes that hold a tab or line break are syntax."""
+    number = 1
+    for row, is_quoted in _joined(lines, width):
+        yield number, _cells(row) if is_quoted else row.split("\t")
+        number += 1 + row.count("\n")
+
+
+def is_quoted_throughout(lines: Iterable[str], width: int) -> bool:
+    """Spreadsheets put quotes around every cell that has any, and double those inside."""
+    has_proof, all_quoted = False, True
+    rows = _joined(lines, width)
+    for row, is_quoted in rows:
+        if '"' not in row:
+            all_quoted = all_quoted and "\t" not in row.strip()
+            continue
+        while row.count('"') % 2 and row.count("\n") < MAX_CELL_LINES:
+            row += "\n" + next(rows, ("", False))[0]
+        if not _QUOTED_ROW.fullmatch(row):
+            return False
+        is_doubled = any(cell[1:-1].count('""') > 1 for cell in _QUOTED.findall(row))
+        has_proof = has_proof or is_quoted or is_doubled
+        all_quoted = all_quoted and bool(_NUMBERS.fullmatch(_QUOTED.sub("", row)))
+    return has_proof or all_quoted
+
+
+def _joined(lines: Iterable[str], width: int) -> Iterator[tuple[str, bool]]:
+    """Each row, and whether it has the usual width only when its quotes are read as syntax."""
+    unread = iter(lines)
+    ahead: deque[str] = deque()
+    while (line := ahead.popleft() if ahead else next(unread, None)) is not None:
+        if not (line.startswith('"') or '\t"' in line):
+            yield line, False
+            continue
+        taken = [line]
+        if _UNCLOSED.search(line):
+            ahead.extend(islice(unread, MAX_CELL_LINES - len(ahead)))
+            taken += _rest_of_row(ahead)
+        row = "\n".join(taken)
+        is_ragged = any(part.count("\t") + 1 != width for part in taken)
+        if is_ragged and _needs_its_quotes(row, width):
+            for _ in taken[1:]:
+                ahead.popleft()
+            yield row, True
+        else:
+            yield line, False
+
+
+def _rest_of_row(lines: Iterable[str]) -> list[str]:
+    """The lines up to the one that closes the quote which is open."""
+    rest = []
+    for line in lines:
+        rest.append(line)
+        if line.count('"') % 2:
+            return rest
+    return []
+
+
+def _needs_its_quotes(row: str, width: int) -> bool:
+    cells = _CELL.findall(row)
+    return len(cells) == width and not any("\n" in plain for _, plain in cells)
+
+
+def _cells(row: str) -> list[str]:
+    return [
+        quoted[1:-1].replace('""', '"').replace("\n", " ") if quoted else plain
+        for quoted, plain in _CELL.findall(row)
+    ]
