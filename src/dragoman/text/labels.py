@@ -25,6 +25,9 @@ from dragoman.text.sentences import WITHOUT_SPACES
 MAX_WORDS = 14
 """The longest labels are those of check boxes. What is longer is a message, and has no key."""
 
+_BARE = "bare label"
+"""The syntax of a label that has been unwrapped, in which each mark is the character itself."""
+
 _KEY = re.compile(
     r"""
     \ ? \( (?P<added> [&_] [A-Za-z\d] ) \)          # 退出(&X)
@@ -35,12 +38,14 @@ _KEY = re.compile(
 )
 _SHORTCUT = re.compile(
     r"""
-    \t (?: (?: \w++ \ ? [+-] \ ? )+ \S++ (?: \ \S++ )?      # Ctrl+P, Alt+Page Up
+    \t (?: (?: \w++ \ ? [+-] \ ? ){1,5} \S++ (?: \ \S++ )?  # Ctrl+P, Alt+Page Up
     | [⌘⌥⇧⌃^]++ \S++ | F\d\d? | [A-Z]
     | Del(?:ete)? | Ins(?:ert)? | Esc | Enter | Return | Space | Tab | Backspace | Home | End )
     """,
     re.VERBOSE,
 )
+_NAME = re.compile(r"[\w.]+")
+_EMPHASIS_ENDS = re.compile(r"[^\W_]_(?!\w)")
 _FULL_STOP = re.compile(r"\w\.\s*$")
 _NO_LETTER_KEYS = re.compile(f"[{WITHOUT_SPACES}\uac00-\ud7af]")  # with Korean
 _ENDING = ".…:： \n"
@@ -89,7 +94,7 @@ class _Label:
 
 def find_label(segment: Segment) -> Wrapping | None:
     """If the segment is a label with a key, `&&` or a shortcut, the bare label and the way back."""
-    if INTERFACE not in segment.syntax:
+    if INTERFACE not in segment.syntax or _BARE in segment.syntax:
         return None
     text = text_of(segment.content)
     if not ("&" in text or "_" in text or "\t" in text) or len(text.split()) > MAX_WORDS:
@@ -104,7 +109,8 @@ def find_label(segment: Segment) -> Wrapping | None:
         return None
     if mark:
         content = [x.replace(2 * mark, mark) if isinstance(x, str) else x for x in content]
-    return _Label(segment, replace(segment, content=content), key, mark, shortcut)
+    bare = replace(segment, content=content, syntax=segment.syntax | {_BARE})
+    return _Label(segment, bare, key, mark, shortcut)
 
 
 def _without_shortcut(content: list[str | Code]) -> tuple[list[str | Code], str]:
@@ -125,11 +131,11 @@ def _without_key(
         (index, found)
         for index, item in enumerate(content)
         if isinstance(item, str)
-        for found in _KEY.finditer(item)
-        if _is_key(found)
+        for found in _keys(item, segment)
     ]
     # An underscore beside a key with & is part of a name.
-    candidates = [c for c in candidates if "&" in c[1][0]] or candidates
+    with_ampersand = [(index, found) for index, found in candidates if "&" in found[0]]
+    candidates = with_ampersand or candidates
     if len(candidates) != 1:
         return content, None
 
@@ -143,6 +149,17 @@ def _without_key(
     return tidied(bare), key
 
 
+def _keys(text: str, segment: Segment) -> list[re.Match[str]]:
+    """Those that are not inside a tag, an address or a placeholder, as `_blank` may be."""
+    is_free: list[bool] = []  # for each character
+    for item in protect(replace(segment, content=[text])):
+        spelling = item if isinstance(item, str) else item.text
+        # A word such as Pre_ferences looks like a name, so that is decided later.
+        is_word = isinstance(item, str) or _NAME.fullmatch(spelling) is not None
+        is_free += [is_word] * len(spelling)
+    return [found for found in _KEY.finditer(text) if is_free[found.start()] and _is_key(found)]
+
+
 def _is_key(found: re.Match[str]) -> bool:
     """Whether the mark gives a key, unlike those of R&D, user_id and a=1&b=2."""
     if not found["key"]:
@@ -152,7 +169,8 @@ def _is_key(found: re.Match[str]) -> bool:
         return False
     if not head:
         return True
-    return letter.islower() and (head.istitle() or (mark == "&" and head.islower()))
+    is_small_word = mark == "&" and head.islower() and len(head + tail) > 1  # but not b&w
+    return letter.islower() and (head.istitle() or is_small_word)
 
 
 def _takes_underscore(bare: Segment) -> bool:
@@ -160,7 +178,8 @@ def _takes_underscore(bare: Segment) -> bool:
     content = protect(bare)
     text = text_of(content)
     is_small = isinstance(content[0], str) and text[:1].islower()
-    return not (is_small or _FULL_STOP.search(text) or "_" in text.replace("__", ""))
+    has_another = "_" in text.replace("__", "") or _EMPHASIS_ENDS.search(text_of(bare.content))
+    return not (is_small or has_another or _FULL_STOP.search(text))
 
 
 def _with_key(items: list[str | Code], key: _Key) -> list[str | Code]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
-from dragoman.text.codes.patterns import MAY_HAVE_ANY
+from dragoman.text.codes.patterns import is_plain
 from dragoman.text.codes.placeholders import find_count
 from dragoman.text.codes.scanning import IN_TURN, Delimiter, Scanner, Token
 from dragoman.text.flat import MARKER
@@ -16,7 +16,7 @@ def protect(segment: Segment) -> Content:
 
     If the strings are plain prose, it is the very same object.
     """
-    if not any(isinstance(item, str) and MAY_HAVE_ANY.search(item) for item in segment.content):
+    if all(is_plain(item) for item in segment.content if isinstance(item, str)):
         return segment.content
     scanner = Scanner(segment)
     tokens: list[Token] = []

@@ -34,7 +34,11 @@ _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _INDEX = re.compile(r"[-+−–]?\w[\w.,/+−–-]*|[-+−–]")  # 2, -1, n+1, max
 _ORDINAL_ENDING = re.compile(r"[a-zè]{2,4}|[eoaºª]")
 _NUMBER_AND_ENDING = re.compile(r"(\d++)([a-zèéºª]{1,4}\b)?")
-_REAL_WORD = re.compile(r"(?![ivxl]+\b)\b[^\W\d_][^\W\d_A-Z]{2}|[^\W\d_A-Z]{3}[^\W\d_ivxl]")
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_ROMAN = re.compile("[ivxl]+")
+
+_SHORT_SYMBOL = 4
+"""Letters. Up to so many before lowered text are a symbol, as in log₂ and Vmax."""
 
 
 class _Pair(NamedTuple):
@@ -50,7 +54,7 @@ class _Pair(NamedTuple):
 class _Formula(NamedTuple):
     """Items that come back as they are."""
 
-    items: list[str | Code]
+    items: Content
 
 
 class _Note(NamedTuple):
@@ -101,20 +105,21 @@ def find_raised(segment: Segment) -> Wrapping | None:
         if not isinstance(part, _Pair):
             sentence.append(part)
             continue
-        before = sentence.pop() if sentence and isinstance(sentence[-1], str) else ""
-        assert isinstance(before, str)
-        base = _base(before)
-        inside = text_of(part.inside)
+
+        before = str(sentence.pop()) if sentence and isinstance(sentence[-1], str) else ""
+        following = parts[position] if position < len(parts) else ""
+        after = following if isinstance(following, str) else ""
+        base, inside = _base(before), text_of(part.inside)
         if base.isdecimal() and part.inside == [inside] and _ORDINAL_ENDING.fullmatch(inside):
             sentence += [before + inside, Code("mark", _Ordinal(part, base))]
-        elif _is_index(part, base) or _is_prefix(part, before, parts[position : position + 1]):
+        elif _is_index(part, base) or _is_prefix(part, before, after):
             rest, position = _rest_of_formula(parts, position)
             sentence += [before.removesuffix(base), _word(tidied([base, *part.items, *rest]))]
-        elif _REAL_WORD.search(inside):
+        elif _has_real_words(inside):
             notes.append(replace(segment, content=part.inside, count=None))
             sentence += [before, Code("mark", _Note(part, len(notes)), text=spelt_out(part.items))]
         else:
-            sentence += [before, Code("mark", _Formula([*part.items]), text=spelt_out(part.items))]
+            sentence += [before, Code("mark", _Formula(part.items), text=spelt_out(part.items))]
     return _Raised([replace(segment, content=tidied(sentence)), *notes])
 
 
@@ -135,12 +140,31 @@ def _with_pairs(content: Content) -> list[str | Code | _Pair]:
         if isinstance(item, Code) and item.role == "raised" and index in ends:
             closing = content[ends[index]]
             assert isinstance(closing, Code)
-            parts.append(_Pair(item, content[index + 1 : ends[index]], closing))
+            before, inside, after = _without_spacing(content[index + 1 : ends[index]])
+            parts += filter(None, [before, _Pair(item, inside, closing), after])
             index = ends[index]
         else:
             parts.append(item)
         index += 1
     return parts
+
+
+def _without_spacing(inside: Content) -> tuple[str, Content, str]:
+    """A word processor often raises the space beside a mark too, and the sentence needs it."""
+    items = [*inside]
+    before = after = ""
+    if items and isinstance(last := items[-1], str):
+        items[-1] = last.rstrip()
+        after = last.removeprefix(last.rstrip())
+    if items and isinstance(first := items[0], str):
+        items[0] = first.lstrip()
+        before = first.removesuffix(first.lstrip())
+    return before, tidied(items), after
+
+
+def _has_real_words(text: str) -> bool:
+    """Unlike a mark such as 12, iii, ® or TM."""
+    return any(not (word.isupper() or _ROMAN.fullmatch(word)) for word in _WORD.findall(text))
 
 
 def _base(before: str) -> str:
@@ -160,16 +184,17 @@ def _is_index(pair: _Pair, base: str) -> bool:
     if _ELEMENTS.fullmatch(base) and len(base) > 1:
         # A number above such letters is a footnote's, as in EU¹, unless it is a charge.
         return not (inside.isdecimal() and "sup" in pair.opening.text.lower())
+    if "sub" in pair.opening.text.lower() and len(base) <= _SHORT_SYMBOL:
+        return True
     if _YEAR.fullmatch(base):
         return False
     return bool(_QUANTITY.fullmatch(base) or _UNIT.fullmatch(base))
 
 
-def _is_prefix(pair: _Pair, before: str, following: Sequence[str | Code | _Pair]) -> bool:
+def _is_prefix(pair: _Pair, before: str, after: str) -> bool:
     """Whether the pair starts a word in a sentence, as in ¹⁴C and ¹/₂."""
     if not before.endswith((" ", "(")) or not text_of(pair.inside).isdecimal():
         return False
-    after = following[0] if following and isinstance(following[0], str) else ""
     starts_sentence = before[-_CONTEXT:].rstrip().endswith((".", "!", "?"))
     return after == "/" or (bool(_ELEMENT.match(after)) and not starts_sentence)
 

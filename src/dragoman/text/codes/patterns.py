@@ -10,12 +10,11 @@ from functools import cache
 from dragoman.text.codes.placeholders import NAMED, PERCENT, Percent
 from dragoman.text.flat import MARKER
 
-_SIGNS = r"%{$<&@_`\\/\[#*|~"
-_CONTROLS = r"\x00-\x09\x0b-\x1f\x7f-\x9f"
-_SYMBOLS = r"\u203c\u2049\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff\U000e0000-\U0010ffff"
-
-MAY_HAVE_ANY = re.compile(rf"[{_SIGNS}{_CONTROLS}{_SYMBOLS}]|\(\)|--|www\.|:[:A-Za-z]")
-"""Plain prose has none of this, and need not be searched."""
+_SUSPECT = re.compile(
+    r"[%{$<&@_`\\/\[#*|~\x00-\x09\x0b-\x1f\x7f-\x9f"
+    r"\u203c\u2049\u20e3-\u2bff\ufe0f\U0001f000-\U0001faff\U000e0000-\U0010ffff]"
+)
+_SUSPECT_COLON = re.compile(":[:A-Za-z]")
 
 _IN_URL = r"""[^\s<>"()\x00-\x1f\u2018-\u201f\u3000-\u303f\uff00-\uffef\U0001f000-\U0010ffff]"""
 _ADDRESS = rf"""
@@ -40,7 +39,8 @@ _RESTRUCTURED_LINK = rf"""
 """
 _RESTRUCTURED_WORD = rf"""
     `` [^`\n]++ `` | ` [^`]++ `__? (?!\w)           # ``literal``, `a reference`_
-    | {_ROLE} ` [^`]++ ` | ` [^`\n]++ `             # :func:`print`, `code`
+    | {_ROLE} ` [^`]++ `                            # :func:`print`
+    | ` [^`\n]++ ` (?! (?<= \ ` ) \w )              # `code`, but not `one' and `another'
     | \[ (?: \#? [\w.-]++ | [\#*] ) \]_ (?!\w)      # [1]_
     | (?<! [\w|] ) \| \w [\w .-]*+ (?<=\w) \| _{{0,2}} (?! [\w|] )      # |version|
 """
@@ -77,8 +77,15 @@ _EMOJI = rf"""(?:
 )+"""
 
 
+def is_plain(text: str) -> bool:
+    """Whether no alternative can match. These few searches are far quicker than one for all."""
+    if _SUSPECT.search(text) or "()" in text or "--" in text or "www." in text:
+        return False
+    return ":" not in text or not _SUSPECT_COLON.search(text)
+
+
 @cache
-def pattern(percent: Percent, is_interface: bool) -> re.Pattern[str]:
+def pattern(percent: Percent) -> re.Pattern[str]:
     """Where several alternatives match at one place, the first wins."""
     alternatives = {
         "kept": _KEPT_ELEMENT,
@@ -95,9 +102,10 @@ def pattern(percent: Percent, is_interface: bool) -> re.Pattern[str]:
         "bbcode": _BBCODE,
         "dollar": r"(?<! [\w$] ) \$ [1-9] (?! [.,]?\d )",  # $1
         "code": f"{_CODE} | {MARKER.pattern}",
+        "reference": r"(?<! [\w.-] ) [A-Za-z] [\w.-]*+ (?<= [A-Za-z\d]_ )",  # Python_
         "escape": r"(?: \\[nrt] )++",
         "tab": r"(?<=\S) \ *+ (?: \t | \r (?!\n) ) [\ \t]*+ (?=\S)",
-        "emphasis": r"\*++ | ~~++ | _++" if is_interface else r"\*++",
+        "emphasis": r"\*++ | ~~++ | _++",
         "colons": r"(?<! [\s:] ) \ ? :: (?= \s*+ \Z )",  # they introduce a block of code
     }
     groups = (f"(?P<{name}> {alternative} \n)" for name, alternative in alternatives.items())

@@ -35,8 +35,8 @@ _PRINTF = r"""
 """
 _QT = r"% L? (?: \d\d? | n )"
 _BETWEEN_PERCENTS = r"""
-    (?! %[sd] [a-z]*+ %[sd] \b )            # but %sfoo%s is C's
-    % [A-Za-z_] [\w.-]*+ (?<! %. ) %        # %username%
+    (?! %[sd] \w*+ % (?: \w | \.\d ) )      # but %sfoo%s is C's
+    % [A-Za-z_] [\w.-]++ (?<=\w) %          # %username%
     (?: % (?! \w ) )?
     | % [A-Za-z] % (?! [\w%] )              # %n%
 """
@@ -69,7 +69,7 @@ NAMED = r"""
     | \*\| [\w:]++ \|\*                     # *|FNAME|*
     | \[\[ [\w.]++ \]\]                     # [[name]]
     | (?<!\w) @@? \w++ (?: @@? (?!\w) )?    # @name, @NAME@
-    | (?<!\w) __ [A-Za-z] [\w.]*+ (?<=__)   # __name__
+    | (?<! [\w.] ) __ [A-Za-z] \w*+ (?: \.\w++ )*+ (?<=__)  # __name__
     | (?<! [^\s"'(\[>/] ) : [A-Za-z] \w++ :? (?! [\w`] )    # :attribute, :smile:
 """
 

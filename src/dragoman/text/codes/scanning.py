@@ -46,7 +46,7 @@ class Scanner:
     def __init__(self, segment: Segment):
         self.text = " ".join(item for item in segment.content if isinstance(item, str))
         self.is_interface = INTERFACE in segment.syntax
-        self.pattern = pattern(percent_syntax(segment.syntax), self.is_interface)
+        self.pattern = pattern(percent_syntax(segment.syntax))
 
     def scan(self, text: str) -> Iterator[Token]:
         done = 0
@@ -82,7 +82,9 @@ class Scanner:
             case "markdown_link":
                 return self._link(found, "label")
             case "emphasis":
-                return [_delimiter(found)]
+                return [_delimiter(found) if self.is_interface or "*" in text else text]
+            case "reference":
+                return self._reference(text)
             case "colour":
                 return [verbatim("close" if _COLOURS_END.search(text) else "open", text, "colour")]
             case "control" | "colons":
@@ -116,11 +118,14 @@ class Scanner:
     def _is_prose_in_brackets(self, found: re.Match[str]) -> bool:
         """Whether a word is an editor's, as in "[They] left", or a caption's, as in [Music]."""
         word = found["bbcode_name"]
+        before, after = _surroundings(found)
+        if before[-1:].isalnum() or after[:1].isalnum():
+            return True  # it is part of a word, as in [T]he and file[s]
         if _IDENTIFIER.search(word) or word.lower() in _SHORT_NAMES:
             return False
         if self.is_interface and (word.islower() or word.isupper()):
             return word == "sic"
-        before, after = (side.strip() for side in _surroundings(found))
+        before, after = before.strip(), after.strip()
         between_sentences = before[-1:] in ".!?-♪" and not (after[:1].islower() or after[:1] == ",")
         return between_sentences or len(word) <= _SHORT_WORD or self._is_quoted(found)
 
@@ -129,6 +134,14 @@ class Scanner:
         before, after = _surroundings(found)
         is_whole = _QUOTATION.match(before[-1:]) and _QUOTATION.match(after)
         return self._has_quotation and not is_whole
+
+    def _reference(self, text: str) -> list[Token]:
+        """reStructuredText's name_, unless its underscore may end Markdown's emphasis."""
+        if not self.is_interface:
+            return [text]
+        if self._has_underscore_emphasis:
+            return [text[:-1], Delimiter("_", can_open=False, can_close=True)]
+        return [verbatim("word", text)]
 
     def _link(self, found: re.Match[str], group: str) -> list[Token]:
         words = found[group].rstrip()
@@ -145,6 +158,10 @@ class Scanner:
     @cached_property
     def _closing_tags(self) -> set[str]:
         return {tag.lower() for tag in _CLOSING_TAG.findall(self.text)}
+
+    @cached_property
+    def _has_underscore_emphasis(self) -> bool:
+        return re.search(r"(?<!\w)_[^\W_]", self.text) is not None
 
     @cached_property
     def _has_quotation(self) -> bool:

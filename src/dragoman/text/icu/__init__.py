@@ -8,7 +8,7 @@ plural around those, with the target language's categories.
 from dragoman.text.icu.planning import Planner
 from dragoman.text.icu.syntax import CHOICE, Choice, parse
 from dragoman.text.icu.writing import Message
-from dragoman.text.segments import INTERFACE, Code, Segment, Wrapping, is_line_end, text_of
+from dragoman.text.segments import INTERFACE, Code, Segment, Wrapping, text_of
 
 
 def find_message(segment: Segment, language: str | None) -> Wrapping | None:
@@ -16,8 +16,8 @@ def find_message(segment: Segment, language: str | None) -> Wrapping | None:
     text = text_of(segment.content)
     if "{" not in text or not CHOICE.search(text):
         return None
-    has_codes = any(isinstance(item, Code) and not is_line_end(item) for item in segment.content)
-    if has_codes and INTERFACE not in segment.syntax:
+    # A code may come back once for each branch, and only an interface's formats allow that.
+    if INTERFACE not in segment.syntax and any(isinstance(i, Code) for i in segment.content):
         return None
 
     where = str(segment.place) or "a text"

@@ -1,5 +1,6 @@
 """From a message's parts to whole sentences, and the plan for putting their translations back."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from dragoman.text.codes.placeholders import find_count, is_number
 from dragoman.text.icu.plurals import Form, forms
 from dragoman.text.icu.sentences import sentences
 from dragoman.text.icu.syntax import Argument, Choice, Hash, Part, Quoted, Selector, merged
-from dragoman.text.icu.writing import Plan, Planned, Slot
+from dragoman.text.icu.writing import Plan, Planned, Slot, Text
 from dragoman.text.segments import Code, Role, Segment, text_of, tidied
 
 MAX_COMBINATIONS = 128
@@ -27,6 +28,11 @@ class _Context(NamedTuple):
     plural: Selector | None = None  # the innermost that has a number
     count: int | None = None
 
+    @property
+    def in_plural(self) -> bool:
+        """Whether ICU reads a # here as a number, which it doesn't in a select within a plural."""
+        return self.plural is not None and self.plural == self.innermost
+
     def within(self, selector: Selector, form: Form) -> "_Context":
         if selector.type == "select":
             return self._replace(innermost=selector)
@@ -40,7 +46,6 @@ class Planner:
         self.source, self.language, self.where = segment, language, where
         self.segments: list[Segment] = []
         self.room = MAX_GROWTH * (len(text_of(segment.content)) + len(segment.content))
-        self.known_forms: dict[Choice, list[Form]] = {}
         self.known_combinations: dict[Choice, int] = {}
 
     def plan(self, parts: list[Part], context: _Context | None = None) -> Plan:
@@ -50,7 +55,10 @@ class Planner:
         plan: Plan = []
         for sentence in sentences(parts):
             before, words, after = _stripped(sentence)
-            plan += [before, *self._sentence(words, context), after]
+            # The spacing stays between the sentences, and doesn't move into their branches.
+            plan.append(Text(before, context.in_plural))
+            plan += self._sentence(words, context)
+            plan.append(Text(after, context.in_plural))
         return plan
 
     def _sentence(self, parts: list[Part], context: _Context) -> Plan:
@@ -66,11 +74,12 @@ class Planner:
     def _branches(self, choice: Choice, parts: list[Part], context: _Context) -> Plan:
         """The choice, with all of `parts` in each of its branches."""
         plan: Plan = [*choice.head]
-        for form in self._forms(choice):
+        together = {other for other in _choices(parts) if _goes_with(other, choice)}
+        for form in self._forms(choice, together):
             branch = choice.branches[form.source]
             words: list[Part] = []
             for part in parts:
-                if isinstance(part, Choice) and _goes_with(part, choice):
+                if isinstance(part, Choice) and part in together:
                     words += part.branches[form.source].parts
                 else:
                     words.append(part)
@@ -93,7 +102,7 @@ class Planner:
         count = self.source.count if context.plural is None else context.count
         self.segments.append(replace(self.source, content=tidied(content), count=count))
         arguments = frozenset(part.text for part in parts if isinstance(part, Argument))
-        return [Slot(len(self.segments) - 1, context.plural is not None, arguments)]
+        return [Slot(len(self.segments) - 1, context.in_plural, arguments)]
 
     def _item(self, part: Part, is_count: bool, context: _Context) -> str | Code:
         match part:
@@ -103,7 +112,8 @@ class Planner:
             case Hash():
                 return _word(_spelling(part, context), "count" if is_count else "number")
             case Quoted(text):
-                return _word(text, None)
+                literal = Planned([Text(text, context.in_plural)])
+                return Code("word", literal, text=f"'{text}'")
             case Argument(text) if is_count:
                 return _word(text, "count")
             case Argument(text) if part.format or len(text.split()) > 1:
@@ -114,20 +124,18 @@ class Planner:
                 return Code("word", Planned([part]), text=part.text, role="count")
         return part
 
-    def _forms(self, choice: Choice) -> list[Form]:
+    def _forms(self, choice: Choice, together: Collection[Choice]) -> list[Form]:
         def has_number(key: str) -> bool:
-            return _shows_number(choice.branches[key].parts, choice.selector)
+            return any(_shows_number(one.branches[key].parts, one.selector) for one in together)
 
-        if choice not in self.known_forms:
-            self.known_forms[choice] = forms(choice, self.language, has_number)
-        return self.known_forms[choice]
+        return forms(choice, self.language, has_number)
 
     def _combinations(self, parts: list[Part]) -> int:
         """How many sentences the parts make at most, or any number past the limit."""
         product = 1
         for choice in _choices(parts):
             if choice not in self.known_combinations:
-                branches = (choice.branches[form.source] for form in self._forms(choice))
+                branches = (choice.branches[form.source] for form in self._forms(choice, [choice]))
                 total = sum(self._combinations(branch.parts) for branch in branches)
                 # A choice of one branch counts as two, since it still deepens the message.
                 self.known_combinations[choice] = max(total, 2)
@@ -168,16 +176,17 @@ def _count_among(parts: list[Part], plural: Selector | None) -> int | None:
             previous = parts[index - 1] if index else ""
             if not (isinstance(previous, str) and previous.endswith(("=", '="', "/"))):
                 return index
-    if not plural.argument.startswith("VAR_PLURAL"):
-        return None
+    return _angular_count(parts) if plural.argument.startswith("VAR_PLURAL") else None
 
-    # Angular hides the argument's name, and shows the number with a placeholder like any other.
-    items = [part if isinstance(part, str | Code) else "" for part in parts]
-    words = [i for i, item in enumerate(items) if isinstance(item, Code) and item.kind == "word"]
-    for index in words:
-        code = items[index]
-        assert isinstance(code, Code)
-        items[index] = replace(code, role="number")
+
+def _angular_count(parts: list[Part]) -> int | None:
+    """Angular hides the argument's name, and shows the number with a placeholder like any other."""
+    items: list[str | Code] = []
+    for part in parts:
+        if isinstance(part, Code) and part.kind == "word":
+            items.append(replace(part, role="number"))
+        else:
+            items.append(part if isinstance(part, str | Code) else "")
     return find_count(items)
 
 

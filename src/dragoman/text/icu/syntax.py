@@ -1,4 +1,4 @@
-"""Reading ICU's MessageFormat in one pass, and quoting text for it."""
+"""Reading ICU's MessageFormat, in one pass."""
 
 import re
 from bisect import bisect_left
@@ -32,6 +32,7 @@ _ARGUMENT = re.compile(
     """,
     re.VERBOSE,
 )
+_NEXT_BRANCH = re.compile(rf"\}}\s*+(?:{'|'.join(CATEGORIES)}|=\d++)\s*+\{{")
 _SPECIAL = re.compile("[{}#']")
 _QUOTED = re.compile(r"'(?:[^']|'')++'")
 
@@ -45,7 +46,7 @@ class Argument(NamedTuple):
 
 
 class Quoted(NamedTuple):
-    """Text between apostrophes, such as '{'."""
+    """What stood between apostrophes, such as the brace of '{'."""
 
     text: str
 
@@ -96,25 +97,6 @@ def parse(content: Content, where: str) -> list[Part] | None:
         return None
 
 
-def quote(text: str, in_plural: bool, before_syntax: bool, every_apostrophe: bool) -> str:
-    """Text as a message must spell it. An apostrophe is doubled only if it would start a quote."""
-    special = "{}#" if in_plural else "{}"
-    # One quote takes in a whole run, as '{''}' would be read with an apostrophe in the middle.
-    runs = re.compile(f"[{special}']+")
-
-    def quoted(found: re.Match[str]) -> str:
-        run = found[0]
-        doubled = run.replace("'", "''")
-        if rest := doubled.lstrip("'"):
-            return f"{doubled.removesuffix(rest)}'{rest}'"
-        following = text[found.end() : found.end() + 1]
-        # Some readers of messages have tags, and let an apostrophe quote those too.
-        is_ambiguous = following in "|#<>" if following else before_syntax
-        return doubled if every_apostrophe or is_ambiguous or len(run) > 1 else run
-
-    return runs.sub(quoted, text)
-
-
 class _Parser:
     """It reads the content as one text, in which a character stands for each code."""
 
@@ -163,7 +145,7 @@ class _Parser:
             found = _QUOTED.match(self.text, self.at)
             if found and not self._has_codes(found.end()) and not _closes_branch(found[0]):
                 self.at = found.end()
-                return Quoted(found[0])
+                return Quoted(found[0][1:-1].replace("''", "'"))
         # ICU lets an open quote run to the end, but an author who writes one means an apostrophe.
         self.at += 2 if following == "'" else 1
         return "'"
@@ -219,7 +201,7 @@ class _Parser:
 
 def _closes_branch(quoted: str) -> bool:
     """Whether a quote is only two apostrophes in two branches: `{the cat'} other {the cats'}`."""
-    return re.search(r"\}\s*+[\w=]++\s*+\{", quoted) is not None and "other" in quoted
+    return bool(_NEXT_BRANCH.search(quoted)) and not CHOICE.match(quoted, 1)
 
 
 def merged(parts: list[Part]) -> list[Part]:

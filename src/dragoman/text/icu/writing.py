@@ -5,21 +5,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dragoman.text.icu.syntax import quote
 from dragoman.text.segments import Code, Content, Segment, tidied
 
 _IN_BRACES = re.compile(r"(\{\{[^{}]*+\}\}|\{[^{}]*+\})")
+_TO_QUOTE = {
+    # A whole word goes into one quote, as '{''}' would be read with an apostrophe in the middle.
+    in_plural: re.compile(rf"(?P<before>'*+)(?P<quoted>[{signs}](?:\S*[{signs}])?'*)|'+")
+    for in_plural, signs in ((False, "{}"), (True, "{}#"))
+}
+
+
+class Text(NamedTuple):
+    """Words that are yet to be quoted."""
+
+    text: str
+    in_plural: bool  # where a # would be the number
 
 
 class Slot(NamedTuple):
     """The place of a segment's translation."""
 
     segment: int
-    in_plural: bool  # so that a # would be the number
+    in_plural: bool
     arguments: frozenset[str]  # the placeholders that its strings hold, such as {name}
 
 
-Plan = list[str | Code | Slot]
+Plan = list[str | Code | Text | Slot]
 """A message's syntax as it will be written, with a slot for each sentence."""
 
 
@@ -29,40 +40,52 @@ class Planned(NamedTuple):
     plan: Plan
 
 
-class _Text(NamedTuple):
-    """Words, which are yet to be quoted."""
-
-    text: str
-    in_plural: bool
-
-
 @dataclass(frozen=True)
 class Message:
     segments: Sequence[Segment]
     plan: Plan
-    doubles_apostrophes: (
-        bool  # as the source does, for readers that take any single one for a quote
-    )
+    doubles_apostrophes: bool
+    """If the source does, its reader may be Java's, for which every single one starts a quote."""
 
     def join(self, translations: Sequence[Content]) -> Content:
-        pieces = _with_texts_joined(_filled(self.plan, translations))
         items: list[str | Code] = []
-        for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
-            if isinstance(piece, _Text):
-                before_syntax = isinstance(following, str)
-                piece = quote(piece.text, piece.in_plural, before_syntax, self.doubles_apostrophes)
-            if piece and isinstance(piece, str) and items and _quotes_touch(items[-1], piece):
-                items.append("\u2060")
-            items.append(piece)
+        texts: list[Text] = []
+        for piece in [*_filled(self.plan, translations), None]:
+            if isinstance(piece, Text):
+                texts.append(piece)
+                continue
+            if texts:
+                text = "".join(one.text for one in texts)
+                items.append(self._quoted(text, texts[0].in_plural, _is_syntax(piece)))
+                texts.clear()
+            if piece:
+                items.append(piece)
         return tidied(items)
 
+    def _quoted(self, text: str, in_plural: bool, before_syntax: bool) -> str:
+        """Text as a message spells it. An apostrophe is doubled if it might start a quote."""
 
-def _quotes_touch(before: str | Code, after: str) -> bool:
-    """Whether two quotes would be read as one, with an apostrophe in it."""
-    return isinstance(before, str) and after[0] == "'" and before[-2:] in ("{'", "}'", "#'")
+        def spelt(found: re.Match[str]) -> str:
+            if found["quoted"]:
+                inside = found["quoted"].replace("'", "''")
+                return f"{2 * found['before']}'{inside}'"
+            following = text[found.end() : found.end() + 1]
+            # Some readers of messages know tags, and let an apostrophe quote those too.
+            might_quote = following in "|#<>" if following else before_syntax
+            is_safe = found[0] == "'" and not might_quote and not self.doubles_apostrophes
+            return found[0] if is_safe else 2 * found[0]
+
+        return _TO_QUOTE[in_plural].sub(spelt, text)
 
 
-def _filled(plan: Plan, translations: Sequence[Content]) -> Iterator[str | Code | _Text]:
+def _is_syntax(piece: str | Code | None) -> bool:
+    """A format's own code is so if it holds an argument, as XLIFF's <ph>{name}</ph> does."""
+    if isinstance(piece, Code):
+        return piece.text.startswith(("{", "#")) and not piece.text.startswith("{{")
+    return piece is not None
+
+
+def _filled(plan: Plan, translations: Sequence[Content]) -> Iterator[str | Code | Text]:
     for step in plan:
         if not isinstance(step, Slot):
             yield step
@@ -70,23 +93,8 @@ def _filled(plan: Plan, translations: Sequence[Content]) -> Iterator[str | Code 
         for item in tidied(translations[step.segment]):
             if isinstance(item, str):
                 for part in _IN_BRACES.split(item):
-                    yield part if part in step.arguments else _Text(part, step.in_plural)
+                    yield part if part in step.arguments else Text(part, step.in_plural)
             elif isinstance(item.value, Planned):
                 yield from _filled(item.value.plan, translations)
             else:
                 yield item
-
-
-def _with_texts_joined(pieces: Iterator[str | Code | _Text]) -> list[str | Code | _Text]:
-    joined: list[str | Code | _Text] = []
-    texts: list[_Text] = []
-    for piece in [*pieces, None]:
-        if isinstance(piece, _Text):
-            texts.append(piece)
-            continue
-        if text := "".join(one.text for one in texts):
-            joined.append(_Text(text, texts[0].in_plural))
-        texts.clear()
-        if piece:
-            joined.append(piece)
-    return joined

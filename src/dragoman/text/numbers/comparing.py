@@ -1,20 +1,20 @@
 """Pairing the numbers of a source with those of its translation, the surest pairs first."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from dragoman.text.languages import Languages
-from dragoman.text.numbers.reading import Number, read_numbers, read_numerals
+from dragoman.text.numbers.numerals import read_numerals
+from dragoman.text.numbers.reading import Number, read_numbers
 
 MAX_IN_WORDS = 12
-"""A number up to this is often a word or a month's name on the other side. We have no language's
-words for numbers, so it counts as changed only if the other side has an odd number too."""
+"""A number up to this is often a word or a month's name on the other side. Babel has no words
+for numbers, so it counts as changed only if the other side has an odd number too."""
 
 _DIGIT = re.compile(r"\d")
-_CLOCK = re.compile(r"[:.]\d\d|\s?(?:[ap]\.?\s?m\b|h|o.clock)", re.IGNORECASE)
+_CLOCK = re.compile(r"[:.]\d\d|\s?(?:[ap]\.?\s?m\b|h(?![a-z])|o.clock)", re.IGNORECASE)
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 
 _Item = TypeVar("_Item")
@@ -49,13 +49,15 @@ def changed_numbers(
     lost, new = _unpaired(lost, new, Number.amounts, Number.amounts)
     lost, new = _unpaired(lost, new, _value, _value_if_unscaled)  # 5 to 6 million
     lost, new = _unpaired(lost, new, _value_if_unscaled, _value)
-    if lost or new:
-        lost, new = _without_numerals(lost, translation), _without_numerals(new, source)
-        lost, new = _unpaired_by_groups(lost, new)
+    if not (lost or new):
+        return [], []
 
-    if not (lost and new):
-        lost, new = _inexcusable(lost, theirs), _inexcusable(new, ours)
-    return [number.text for number in lost], [number.text for number in new]
+    lost_groups, new_groups = _unpaired_groups(lost, new)
+    lost_groups = _without_numerals(lost_groups, translation)
+    new_groups = _without_numerals(new_groups, source)
+    if not (lost_groups and new_groups):
+        lost_groups, new_groups = _inexcusable(lost_groups, theirs), _inexcusable(new_groups, ours)
+    return _spellings(lost_groups), _spellings(new_groups)
 
 
 def _unpaired(
@@ -97,23 +99,14 @@ def _value_if_unscaled(number: Number) -> list[Decimal]:
     return _value(number) if number.scale == 1 else []
 
 
-def _without_numerals(numbers: list[Number], other_side: str) -> list[Number]:
-    """Those that the other side doesn't have as Roman or Chinese numerals."""
-    numerals = set(read_numerals(other_side)) if numbers else set()
-    return [number for number in numbers if numerals.isdisjoint(number.amounts())]
-
-
-def _unpaired_by_groups(lost: list[Number], new: list[Number]) -> tuple[list[Number], list[Number]]:
+def _unpaired_groups(lost: list[Number], new: list[Number]) -> tuple[list[_Group], list[_Group]]:
     """Times and dates are cut and ordered in many ways, so their groups are paired one by one."""
-    # But two plain numbers have been compared by value, and 3.05 is neither 3.5 nor 5.3.
+    # But amounts have been compared by value: 3.05 is neither 3.5 nor 5.3, and 3万 is no date.
     plain = [{_sorted_groups(n) for n in side if n.value is not None} for side in (lost, new)]
     refuted = plain[0] & plain[1]
+    different = {n for n in lost + new if _sorted_groups(n) in refuted or n.scale > 1}
 
-    def groups(numbers: list[Number]) -> list[_Group]:
-        divisible = (number for number in numbers if _sorted_groups(number) not in refuted)
-        return [_Group(number, i) for number in divisible for i in range(len(number.groups))]
-
-    ours, theirs = groups(lost), groups(new)
+    ours, theirs = (_groups(n for n in side if n not in different) for side in (lost, new))
     for our_keys, their_keys in (
         (_unpadded, _unpadded),
         (_hour, _any_hour),
@@ -123,9 +116,14 @@ def _unpaired_by_groups(lost: list[Number], new: list[Number]) -> tuple[list[Num
     ):
         ours, theirs = _unpaired(ours, theirs, our_keys, their_keys)
 
-    odd = {group.number for group in ours + theirs if not _is_full_hour(group)}
-    odd.update(number for number in lost + new if _sorted_groups(number) in refuted)
-    return [number for number in lost if number in odd], [n for n in new if n in odd]
+    ours, theirs = ([g for g in side if not _is_full_hour(g)] for side in (ours, theirs))
+    ours += _groups(number for number in lost if number in different)
+    theirs += _groups(number for number in new if number in different)
+    return ours, theirs
+
+
+def _groups(numbers: Iterable[Number]) -> list[_Group]:
+    return [_Group(number, place) for number in numbers for place in range(len(number.groups))]
 
 
 def _sorted_groups(number: Number) -> tuple[str, ...]:
@@ -162,13 +160,28 @@ def _is_full_hour(group: _Group) -> bool:
     return group.digits == "00" and (group.place == 1 or group.number.before[-1:] in ":h ")
 
 
-def _inexcusable(numbers: list[Number], other_side: list[Number]) -> list[Number]:
-    """Those that are neither small enough to be a word, nor said just once by the other side."""
-    said = Counter(key for number in other_side for key in _as_written(number))
-    return [
-        number for number in numbers if not (_may_be_word(number) or said[_as_written(number)[0]])
-    ]
+def _without_numerals(groups: list[_Group], other_side: str) -> list[_Group]:
+    """Those whose numbers the other side doesn't have in letters or Chinese characters."""
+    numerals = read_numerals(other_side) if groups else set()
+    return [group for group in groups if numerals.isdisjoint(group.number.amounts())]
 
 
-def _may_be_word(number: Number) -> bool:
-    return len(number.groups) == 1 and number.value is not None and number.value <= MAX_IN_WORDS
+def _inexcusable(groups: list[_Group], other_side: list[Number]) -> list[_Group]:
+    """Those that are not small enough to be a word, nor of a number that is merely said again."""
+    said = {key for number in other_side for key in _as_written(number)}
+    numbers = {group.number for group in groups}
+    repeated = {number for number in numbers if not said.isdisjoint(_as_written(number))}
+    return [group for group in groups if not (group.number in repeated or _may_be_word(group))]
+
+
+def _may_be_word(group: _Group) -> bool:
+    """Whether it is a small whole number, or the month of a date such as 20.12.2012."""
+    groups = group.number.groups
+    is_date = group.number.value is None and len(groups) == 3 and len(groups[2]) in (2, 4)
+    if len(groups) > 1 and not (is_date and group.place < 2):
+        return False
+    return len(group.digits) <= 2 and int(group.digits) <= MAX_IN_WORDS
+
+
+def _spellings(groups: list[_Group]) -> list[str]:
+    return [number.text for number in dict.fromkeys(group.number for group in groups)]

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 
 from dragoman.text.languages import HAN
 from dragoman.text.locales import find_locale
 
-_MAX_DIGITS = 24
+MAX_DIGITS = 24
 """More make an identifier, which has no value but only a spelling."""
 
 _NUMBER = re.compile(
@@ -26,15 +26,14 @@ _NUMBER = re.compile(
 _DIGITS = re.compile(r"\d+")
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
 _WORD_FOLLOWS = re.compile(r"[\s-]?[^\W\d_]")
-_HAN_RUN = re.compile(f"[{HAN}〇]+")
-_HAN_OR_DIGITS = re.compile(rf"(?:[{HAN}〇]|\d[\d.]*+)+")
-_ROMAN = re.compile(r"\b[IVXL]{1,8}(?=[a-zè]{0,3}\b)")
+_HAN = re.compile(f"[{HAN}]")
 _HANGUL = re.compile("[\uac00-\ud7af]")
 
 _ANY_SCALE = (10**3, 10**6, 10**9)
 """What a word after a number may multiply it by, in a language that is not known."""
 
-_MYRIAD = 10_000
+_CONTEXT = 8
+"""Characters: enough for `p.m.` after a number, or for `to` between two."""
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +48,8 @@ class Number:
     """What the word after it multiplies it by, as `million` does."""
     may_be_scaled: bool
     """Whether a word follows that might do so."""
+    shared_scale: int
+    """That of the next number, if they may be a range: 12 to 16 thousand."""
     before: str
     after: str
     """A few characters on each side."""
@@ -57,60 +58,57 @@ class Number:
         """What it may come to, with the word after it."""
         if self.value is None:
             return []
-        scales = (1, *_ANY_SCALE) if self.may_be_scaled else (self.scale,)
+        scales = (1, *_ANY_SCALE) if self.may_be_scaled else (self.scale, self.shared_scale)
         return [self.value * scale for scale in scales]
 
 
-_CONTEXT = 8
-
-
 def read_numbers(text: str, language: str | None) -> list[Number]:
-    plain = _with_ascii_digits(text)
+    plain = with_ascii_digits(text)
     if _HANGUL.search(text):
         language = "ko"
-    numbers = []
+    numbers: list[Number] = []
+    previous_end = 0
     for found in _NUMBER.finditer(plain):
         start, end = found.span()
         scale, scale_end = _scale(plain, end, language)
-        may_be_scaled = scale == 1 and not language and bool(_WORD_FOLLOWS.match(plain, end))
-        before, after = plain[max(0, start - _CONTEXT) : start], plain[end : end + _CONTEXT]
         groups = _DIGITS.findall(found[0])
-        value = _value(found, groups)
-        numbers.append(
-            Number(text[start:scale_end], groups, value, scale, may_be_scaled, before, after)
+        number = Number(
+            text=text[start:scale_end],
+            groups=groups,
+            value=_value(found, groups),
+            scale=scale,
+            may_be_scaled=scale == 1 and not language and bool(_WORD_FOLLOWS.match(plain, end)),
+            shared_scale=scale,
+            before=plain[max(0, start - _CONTEXT) : start],
+            after=plain[end : end + _CONTEXT],
         )
+        if numbers and start == previous_end and numbers[-1].scale > scale:
+            number = _sum(numbers.pop(), number)
+        elif numbers and numbers[-1].scale == 1 and start - previous_end <= _CONTEXT:
+            numbers[-1].shared_scale = scale
+        numbers.append(number)
+        previous_end = scale_end
     return numbers
 
 
-def read_numerals(text: str) -> list[Decimal]:
-    """The values of what may be numbers that are not all digits: XIV, 三百五十 and 3万5000."""
-    values = [Decimal(_roman_value(numeral)) for numeral in _ROMAN.findall(text)]
-    if not _HAN_RUN.search(text):
-        return values
-    for run in _HAN_OR_DIGITS.findall(_with_ascii_digits(text)):
-        numeral: list[Decimal] = []
-        has_han = False
-        for part in [*re.findall(r"\d++(?:\.\d++)?|.", run), " "]:
-            if part[0].isdecimal() and len(part) <= _MAX_DIGITS:
-                numeral.append(Decimal(part))
-            elif len(part) == 1 and part.isnumeric():
-                numeral.append(Decimal(unicodedata.numeric(part)))
-                has_han = True
-            else:
-                if has_han and len(numeral) <= _MAX_DIGITS:
-                    values.append(_han_value(numeral))
-                numeral, has_han = [], False
-    return values
+def _sum(first: Number, second: Number) -> Number:
+    """One number from the two of 3万5000."""
+    value = None
+    if first.value is not None and second.value is not None:
+        value = first.value * first.scale / second.scale + second.value
+    text, groups = first.text + second.text, first.groups + second.groups
+    return replace(second, text=text, groups=groups, value=value, before=first.before)
 
 
-def _with_ascii_digits(text: str) -> str:
+def with_ascii_digits(text: str) -> str:
+    """The same text, of the same length, with 3 for ٣ or ३."""
     if text.isascii():
         return text
     return _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
 
 
 def _value(found: re.Match[str], groups: list[str]) -> Decimal | None:
-    if sum(map(len, groups)) > _MAX_DIGITS:
+    if sum(map(len, groups)) > MAX_DIGITS:
         return None
     if found["whole"]:
         return Decimal("".join(_DIGITS.findall(found["whole"])) + "." + (found["fraction"] or ""))
@@ -122,7 +120,7 @@ def _scale(text: str, end: int, language: str | None) -> tuple[int, int]:
     scale, scale_end = 1, end
     start = end + (text[end : end + 1] == " ")
     for index, character in enumerate(text[start : start + 2], start):
-        if not _HAN_RUN.match(character) or unicodedata.numeric(character, 0) < 10:
+        if not _HAN.match(character) or unicodedata.numeric(character, 0) < 10:
             break
         scale, scale_end = scale * int(unicodedata.numeric(character)), index + 1
     if scale == 1 and language and _WORD_FOLLOWS.match(text, end):
@@ -147,29 +145,6 @@ def _scale_words(language: str) -> tuple[re.Pattern[str], dict[str, int]]:
                     scales.setdefault(word, int(size) // 10 ** (zeros - 1))
     words = [r"\s".join(map(re.escape, word.split())) for word in sorted(scales, key=len)[::-1]]
     # A long word may have an ending, and Korean puts the next word on with no space.
-    ending = r"(?: (?<= \w{6} ) \w{0,3} )? (?! [^\W\d\uac00-\ud7af] )"
+    ending = r"(?: (?<= \w{5} ) \w{0,3} )? (?! [^\W\d\uac00-\ud7af] )"
     pattern = rf"[\s-]? ( {'|'.join(words) or '(?!)'} ) {ending}"
     return re.compile(pattern, re.IGNORECASE | re.VERBOSE), scales
-
-
-def _roman_value(numeral: str) -> int:
-    # Unicode has each letter again as a numeral, with its value.
-    digits = [int(unicodedata.numeric("ⅠⅤⅩⅬ"["IVXL".index(letter)])) for letter in numeral]
-    following = [*digits[1:], 0]
-    return sum(-a if a < b else a for a, b in zip(digits, following, strict=True))
-
-
-def _han_value(parts: list[Decimal]) -> Decimal:
-    """From the values of its characters: 3, 100, 5, 10 make 350, and 2, 0, 1, 4 make 2014."""
-    total = section = digits = Decimal(0)
-    for part in parts:
-        is_unit = part >= 10 and part.normalize().as_tuple().digits == (1,)
-        if not is_unit:
-            digits = digits * 10 + part
-        elif part < _MYRIAD:
-            section += (digits or 1) * part
-            digits = Decimal(0)
-        else:
-            total += ((section + digits) or 1) * part
-            section = digits = Decimal(0)
-    return total + section + digits
