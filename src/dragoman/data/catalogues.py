@@ -13,6 +13,8 @@ from dragoman.errors import DragomanError
 from dragoman.text.lines import decode
 
 LINE_END = re.compile(r"\r\n?|\n")
+STRAY_BYTES = re.compile("([\udc80-\udcff]+)")
+"""How a text holds escaped bytes that are no character."""
 
 _WIDTH = 79  # at which gettext's own tools wrap
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -56,7 +58,7 @@ class Token(NamedTuple):
     """A comment, or a keyword with its strings."""
 
     keyword: str  # "#" for a comment
-    text: str  # without escapes; a byte that is no character is a lone surrogate
+    text: str  # without escapes
     start: int
     end: int
     line: int
@@ -164,7 +166,7 @@ class Catalogue:
 
         text = "".join(_ESCAPE.sub(meaning, string[1:-1]) for string in strings)
         # The bytes of one character may be spread over two strings, so they are decoded last.
-        return re.sub("[\udc80-\udcff]+", self._decoded, text)
+        return STRAY_BYTES.sub(self._decoded, text)
 
     def _decoded(self, escaped: re.Match[str]) -> str:
         return escaped[0].encode("ascii", "surrogateescape").decode(self.codec, "surrogateescape")

@@ -56,11 +56,9 @@ def is_header(cells: Sequence[str], languages: Languages | None) -> bool:
         return True
     headings = _headings(cells, languages)
     known = {heading for heading in headings if heading.language or heading.role}
-    if len(cells) > 2:
-        remarks = {_label(cell) for cell in cells} & _REMARKS
-        return len(known) > 1 or len(remarks) > 1
+    remarks = {*map(_label, cells)} & _REMARKS
     # Two words for one thing, as in "English, Englisch", are a pair and no header.
-    return len(known) > 1
+    return len(known) > 1 or (len(cells) > 2 and len(remarks) > 1)
 
 
 def choose_columns(header: Sequence[str], languages: Languages | None, where: str) -> Columns:

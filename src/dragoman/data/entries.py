@@ -26,6 +26,9 @@ class Entry(NamedTuple):
 class HasEntries(Protocol):
     """A file that says more of its pairs than their text."""
 
+    @property
+    def languages(self) -> Languages | None: ...
+
     def entries(self) -> Iterator[Entry]: ...
 
 
@@ -47,8 +50,8 @@ def read_entries(path: Path, languages: Languages | None, encoding: str) -> tupl
     summary = f"{path.name}: {len(entries):,} {'entry' if len(entries) == 1 else 'entries'}"
     if isinstance(corpus.rows, Table | JsonLines):
         summary += f", from {corpus.rows.description}"
-    elif corpus.languages:
-        summary += f", from {corpus.languages[0]} into {corpus.languages[1]}"
+    elif isinstance(corpus.rows, HasEntries) and corpus.rows.languages:
+        summary += f", from {' into '.join(corpus.rows.languages)}"
     return entries, summary
 
 

@@ -39,6 +39,7 @@ class InlineReader:
         self._ends = {end.get("startRef") for end in unit.iter("{*}em")}
         self._kept: set[str] = set()  # the ids of the untranslatable spans that are open
         self._roles: dict[str, Role | None] = {}  # of the starts so far, by name
+        self._angular_tags = _angular_tags(unit)
         self._angular_starts: defaultdict[str, list[Code]] = defaultdict(list)
 
     def read(self, element: Element) -> Content:
@@ -72,10 +73,11 @@ class InlineReader:
             kind: Kind = "open" if name in _STARTS else "close"
             return Code(kind, element, pair, role=self._roles.get(pair))
         if _types(element) & _LINE_BREAKS:
-            return Code("break", element)
+            return Code("break", element, text="\n")
         if name not in _PLACEHOLDERS:
             return Code("mark", element)
-        if tag := _ANGULAR_TAG.fullmatch(element.get("id", "")):
+        tag = _ANGULAR_TAG.fullmatch(element.get("id", ""))
+        if tag and tag[2] in self._angular_tags:
             return self._angular_tag(element, tag[1], tag[2])
         return Code("word", element)
 
@@ -94,13 +96,8 @@ class InlineReader:
         span: list[str | Code] = []
         began_before = bool(self._kept)
         for item in items:
-            name = local(item.value) if isinstance(item, Code) and item.kind != "wrap" else ""
-            if isinstance(item, str) or name not in ("sm", "em"):
-                pass
-            elif name == "sm" and _is_kept(item.value) and item.name in self._ends:
-                self._kept.add(item.name)
-            elif name == "em":
-                self._kept.discard(item.name)
+            if isinstance(item, Code) and item.kind in ("open", "close"):
+                self._follow_span(item)
             if not span and not self._kept and not began_before:
                 yield item
                 continue
@@ -111,19 +108,40 @@ class InlineReader:
         if span:
             yield from _as_words(KeptSpan(span, began_before, goes_on=True))
 
+    def _follow_span(self, code: Code) -> None:
+        if local(code.value) == "sm" and _is_kept(code.value) and code.name in self._ends:
+            self._kept.add(code.name)
+        elif local(code.value) == "em":
+            self._kept.discard(code.name)
 
-def _as_words(span: KeptSpan) -> Content:
+
+def _angular_tags(unit: Element) -> set[str]:
+    """Those that both start and close. A placeholder may well be called START_DATE."""
+    sides: dict[str, set[str]] = {"START": set(), "CLOSE": set()}
+    for element in unit.iter("{*}x", "{*}ph"):
+        if tag := _ANGULAR_TAG.fullmatch(element.get("id", "")):
+            sides[tag[1]].add(tag[2])
+    return sides["START"] & sides["CLOSE"]
+
+
+def _as_words(span: KeptSpan) -> Iterator[str | Code]:
     """One word. But if the span holds half of an element, its strings are words of their own."""
     halves = [item for item in span.content if isinstance(item, Code) and is_container(item)]
     if 2 * len({half.name for half in halves}) == len(halves):
-        strings = [item for item in span.content if isinstance(item, str) or item.kind != "word"]
-        return [Code("word", span, text=spelt_out(strings).strip())]
-    return [
-        Code("word", KeptSpan([item], False, False), text=item.strip())
-        if isinstance(item, str) and item.strip()
-        else item
-        for item in span.content
-    ]
+        spelt = [item for item in span.content if not is_placeholder(item)]
+        yield Code("word", span, text=spelt_out(spelt).strip())
+        return
+    for item in span.content:
+        if isinstance(item, str) and (text := item.strip()):
+            before, _, after = item.partition(text)
+            yield from (before, Code("word", text, text=text), after)
+        else:
+            yield item
+
+
+def is_placeholder(item: str | Code) -> bool:
+    """Whether it is a word of which the file doesn't say how it is spelt."""
+    return isinstance(item, Code) and item.kind == "word" and not item.text
 
 
 def is_container(code: Code) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from lxml import etree
 
 from dragoman.data import plurals
-from dragoman.data.catalogues import Catalogue, Message
+from dragoman.data.catalogues import STRAY_BYTES, Catalogue, Message
 from dragoman.data.columns import UnclearPair
 from dragoman.data.entries import Entry
 from dragoman.data.inline import InlineReader, plain_text
@@ -28,7 +28,6 @@ Pair = tuple[str, str]
 _SAMPLE_VARIANTS = 10_000  # enough of a TMX to show its languages
 _NAMES_SHOWN = 20
 _UNREVIEWED = re.compile("new|needs-.*|.*[:-]needs-review")
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def _elements(path: Path, *names: str) -> Iterator[Element]:
@@ -204,8 +203,9 @@ class Po:
                 yield Entry(*self._pair(source, target), context, form.number)
 
     def _pair(self, source: str, target: str) -> Pair:
-        if _STRAY_BYTE.search(source + target):
-            return "?", ""  # it is no text, and is counted among the skipped
+        if STRAY_BYTES.search(source + target):
+            target = ""  # it is not text, so it is counted among the skipped
+            source = STRAY_BYTES.sub("\ufffd", source)
         return (target, source) if self._reversed else (source, target)
 
 

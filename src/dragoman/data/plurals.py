@@ -16,6 +16,7 @@ _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 # Rules look at a number's last two digits, but French and others have a form for millions.
 # Zero comes last, as it is the least natural example of a form that has others.
 _NUMBERS = (*range(1, 200), 1000, 1_000_000, 0)
+_COUNTS_ARGUMENTS = {"python-format", "ruby-format", "lua-format"}  # so none may be left over
 _PLACEHOLDER = re.compile(
     r"""
       %%
@@ -75,7 +76,7 @@ def source_of(message: Message, form: Form) -> str:
 
     # A form for 1 alone may omit placeholders, if the program can fill those that are left.
     syntax = {flag for flag in message.flags if flag.endswith("-format") and flag[:3] != "no-"}
-    if "qt-format" in syntax or ("python-format" in syntax and in_turn != plural_in_turn):
+    if "qt-format" in syntax or (syntax & _COUNTS_ARGUMENTS and in_turn != plural_in_turn):
         return plural
     fits = named <= plural_named and in_turn == plural_in_turn[: len(in_turn)]
     return singular if fits or not syntax else plural

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from dragoman.data.inline import KeptSpan
+from dragoman.data.inline import KeptSpan, is_placeholder
 from dragoman.text.segments import Code, Content, numbered_placeholder, spelt_out
 
 _IDENTIFYING = ("id", "x", "dataRef", "equiv")  # attributes, the surest first
@@ -34,12 +34,8 @@ def spelt_pair(source: Content, target: Content) -> tuple[str, str]:
     return _spelt(source, numbers), _spelt(target, numbers)
 
 
-def _is_placeholder(item: str | Code) -> bool:
-    return isinstance(item, Code) and item.kind == "word" and not item.text
-
-
 def _placeholders(content: Content) -> list[Code]:
-    return [item for item in content if isinstance(item, Code) and _is_placeholder(item)]
+    return [item for item in content if isinstance(item, Code) and is_placeholder(item)]
 
 
 def _clues(code: Code) -> list[Clue]:
@@ -57,6 +53,6 @@ def _spelt(content: Content, numbers: dict[Code, int]) -> str:
     for item in content:
         if isinstance(item, Code) and item in numbers:
             items.append(numbered_placeholder(numbers[item]))
-        elif not _is_placeholder(item):
+        elif not is_placeholder(item):
             items.append(item)
     return spelt_out(items)

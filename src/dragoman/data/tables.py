@@ -65,7 +65,7 @@ class Table:
         for line, cells in self._all_rows():
             if line <= self.header_line:
                 continue
-            if self._tags and self._tags.languages(cells) not in (self._direction, None):
+            if self._is_for_other_languages(cells):
                 continue
             if _filled(cells[self.width :]):
                 if self.separator != "\t":
@@ -82,6 +82,10 @@ class Table:
                 f"{self.path}: cells after the first {self.width} are left out in "
                 f"{counted(wide, 'row')}, first at line {first_wide:,}. Is a tab in a sentence?"
             )
+
+    def _is_for_other_languages(self, cells: list[str]) -> bool:
+        tags = self._tags
+        return bool(tags and tags.are_filled(cells) and tags.languages(cells) != self._direction)
 
     def _all_rows(self) -> Iterator[Row]:
         return self._rows(read_lines(self.path, self.encoding), self.separator, self.quoted)
@@ -152,6 +156,8 @@ class Table:
         full = [cells for _, cells in rows if _filled(cells) > 1]
         widths = Counter(map(len, full))
         self.width = widths.most_common()[0][0] if self.separator == "\t" else min(widths)
+        if self._tags:
+            self.width = max(widths)  # a row need not have tags
         columns = [[cells[i] for cells in full if i < len(cells)] for i in range(self.width)]
         used = [i for i, cells in enumerate(columns) if _filled(cells)]
         numeric = [i for i in used[:2] if _holds_numbers(columns[i])]

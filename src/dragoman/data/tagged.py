@@ -1,5 +1,6 @@
 """Tables in which each row names its own languages, as in DeepL's `dog,Köter,EN,DE`."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -21,21 +22,28 @@ class TagColumns(NamedTuple):
         source, target = language_code(cells[self.source]), language_code(cells[self.target])
         return (source, target) if source and target and source != target else None
 
+    def are_filled(self, cells: Sequence[str]) -> bool:
+        return any(cells[i].strip() for i in self if i < len(cells))
+
     def blanked(self, cells: Sequence[str]) -> list[str]:
         return ["" if i in self else cell for i, cell in enumerate(cells)]
 
 
 def find_tag_columns(rows: Sequence[list[str]]) -> TagColumns | None:
-    """Two columns that name languages in every row but a header, beside two that have text."""
-    body = rows[1:] or rows
-    if not body:
-        return None
-    named = [i for i, cell in enumerate(body[0]) if language_code(cell)]
-    # A term may be a language's name too, so the tags may be the last two or the first two.
-    for candidates in (named[-2:], named[:2]) if len(named) > 1 else ():
-        tags = TagColumns(*candidates)
-        texts = [cell for cell in tags.blanked(body[0]) if cell.strip()]
-        if len(texts) > 1 and all(map(tags.languages, body)):
+    """Two columns that name languages in most rows that fill them, beside two that have text."""
+    body = rows[1:] or rows  # the first may be a header, which names languages too
+    votes = Counter[TagColumns]()
+    for cells in body:
+        named = [i for i, cell in enumerate(cells) if language_code(cell)]
+        if len(named) < 2:
+            continue
+        # A term may be a language's name too, so the tags may be the last two or the first two.
+        for tags in dict.fromkeys([TagColumns(*named[-2:]), TagColumns(*named[:2])]):
+            texts = [cell for cell in tags.blanked(cells) if cell.strip()]
+            if len(texts) > 1 and tags.languages(cells):
+                votes[tags] += 1
+    for tags, count in votes.most_common(1):
+        if 2 * count > sum(map(tags.are_filled, body)):
             return tags
     return None
 

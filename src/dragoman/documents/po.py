@@ -9,11 +9,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from dragoman.data import plurals
-from dragoman.data.catalogues import LINE_END, Catalogue, Message, Token, field_lines
+from dragoman.data.catalogues import LINE_END, STRAY_BYTES, Catalogue, Message, Token, field_lines
 from dragoman.documents.document import SourceFile
 from dragoman.documents.notes import AUTHOR, doubt_notes, revised_notes
 from dragoman.errors import DragomanError
-from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, spelt_out, tidied
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, tidied
 
 _OUR_COMMENT = f"# {AUTHOR}: "
 _TOOLS_COMMENTS = ("#.", "#:", "#,", "#|")  # they follow those of translators
@@ -23,13 +23,6 @@ _ORIGINS = {
     "mixed": "Partly from the translation memory, and partly machine translation.",
     "copied": "Copied, as there was nothing to translate.",
 }
-_CONTROL = re.compile(
-    r"""(
-      \x1b \[ [0-9;?]*+ [A-Za-z]                    # a terminal's command, as in \033[1m
-    | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff] # any other control character, or a stray byte
-    )""",
-    re.VERBOSE,
-)
 _BYTE_ESCAPE = re.compile(r"\\[23x]")
 _UTF_8 = re.compile(r"charset=utf-8\b", re.IGNORECASE)
 
@@ -197,18 +190,13 @@ def _start_of_first(message: Message, kinds: tuple[str, ...]) -> int:
 
 
 def _content(source: str) -> Content:
-    """Control characters are codes, as a model would drop them."""
-    parts = _CONTROL.split(source)
-    return tidied(
-        Code("mark", part, text=part.encode(errors="replace").decode()) if number % 2 else part
-        for number, part in enumerate(parts)
-    )
+    """Escaped bytes that are no character are codes, as no tokenizer takes them."""
+    parts = STRAY_BYTES.split(source)
+    return tidied(Code("mark", part) if number % 2 else part for number, part in enumerate(parts))
 
 
 def _text(content: Content) -> str:
-    return spelt_out(
-        [item.value if isinstance(item, Code) and item.kind == "mark" else item for item in content]
-    )
+    return "".join(item if isinstance(item, str) else item.value for item in content)
 
 
 def _with_line_ends_of(source: str, text: str) -> str:
