@@ -58,7 +58,7 @@ def test_the_page_gives_counts_and_doubts_and_each_filter_narrows_it(page, show)
 def test_the_keyboard_alone_searches_and_moves(page, show):
     show(TRANSLATIONS)
     page.keyboard.type("djjk")
-    assert page.inner_text("#shown") == "2 of 3 segments"
+    assert page.inner_text("#shown") == "2 of 3"
     assert page.inner_text("li:focus .source") == "cats and dogs"
     page.keyboard.type("/EIER (\n")
     assert sources(page) == ["eggs (2)"]

@@ -1,37 +1,54 @@
 """Plain text: line by line, but for paragraphs that were wrapped to a width."""
 
-import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
-from dragoman.documents.job import Job
-from dragoman.text.segments import Code
+from dragoman.documents.document import SourceFile
+from dragoman.documents.linewise import Replacement, TextLine, replaced, text_lines
+from dragoman.documents.reflow import wrapped_lines
+from dragoman.text.lines import MAX_LINE, too_long
+from dragoman.text.segments import Code, Content, Segment, Translated
 
-_WIDTHS = range(40, 121)  # of a wrapped file's longest line
+
+@dataclass
+class PlainText:
+    text: str
+    byte_order_mark: str
+    groups: list[list[TextLine]]  # the lines of each segment
+    segments: list[Segment]
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        replacements = []
+        for lines, translated in zip(self.groups, translations, strict=True):
+            parts = (item if isinstance(item, str) else item.value for item in translated.content)
+            start, end = lines[0].trimmed[0], lines[-1].trimmed[1]
+            replacements.append(Replacement(start, end, "".join(parts)))
+        return (self.byte_order_mark + replaced(self.text, replacements)).encode()
 
 
-def translate(content: bytes, job: Job) -> bytes:
-    text, mark = job.decode(content)
-    parts = re.split(r"(\r*\n)" if "\n" in text else "(\r)", text)
-    lines, ends = parts[::2], ["", *parts[1::2]]  # each line, and the line end before it
-    width = max(len(line.rstrip()) for line in lines)
-    is_prose = width in _WIDTHS and not text.islower()
-    segments: list[list[str | Code]] = []
-    gaps = []
-    for line, end, before in zip(lines, ends, ["", *lines], strict=False):
-        if is_prose and _goes_on(before, line, width):
-            last, rest = str(segments[-1].pop()), line.lstrip()
-            gap = last[len(last.rstrip()) :] + end + line[: -len(rest)]
-            segments[-1] += last.rstrip(), Code("wrap", gap), rest
+def extract(file: SourceFile) -> PlainText:
+    text, mark = file.decode()
+    lines = [line for line in text_lines(text) if line.text.strip()]
+    for line in lines:
+        if len(line.text) > MAX_LINE:
+            raise too_long(file.name, line.number)
+    # A text with no capitals at all is a corpus that was lower-cased, and gives no clue.
+    wrapped = set() if text.islower() else wrapped_lines(lines, file.languages)
+
+    groups: list[list[TextLine]] = []
+    for line in lines:
+        if line.number - 1 in wrapped:
+            groups[-1].append(line)
         else:
-            segments.append([line])
-            gaps.append(end)
-    translated = zip(gaps, job.translate(segments), strict=True)
-    items = (item for gap, segment in translated for item in (gap, *segment))
-    return (mark + "".join(x if isinstance(x, str) else x.value for x in items)).encode()
+            groups.append([line])
+    segments = [Segment(_content(group, text), file.place(group[0].number)) for group in groups]
+    return PlainText(text, mark, groups, segments)
 
 
-def _goes_on(line: str, following: str, width: int) -> bool:
-    """Whether the line ends in mid-sentence, for want of room."""
-    first = "".join(following.split(maxsplit=1)[:1])
-    is_full = len(line.rstrip()) + len(first) >= 0.85 * width
-    is_open = not re.search(r"""[.!?:]["'”’)]*\s*$""", line)
-    return bool(line.strip()) and is_full and is_open and first[:1].islower()
+def _content(lines: Sequence[TextLine], text: str) -> Content:
+    items: list[str | Code] = [lines[0].text.strip()]
+    for line, following in pairwise(lines):
+        gap = text[line.trimmed[1] : following.trimmed[0]]
+        items += Code("wrap", gap), following.text.strip()
+    return items

@@ -2,125 +2,217 @@
 
 import html
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from dragoman.documents.job import Job
-from dragoman.text.segments import Code, Segment, text_of, tidied
+from dragoman.documents.cues import Cue, read_cues
+from dragoman.documents.document import SourceFile
+from dragoman.documents.entities import unescape
+from dragoman.documents.linewise import Replacement, TextLine, replaced
+from dragoman.text.segments import Code, Content, Segment, Translated, tidied
 
-_TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,:]\d{1,3})?"
-_TIMING = re.compile(rf"\s*({_TIME})\s*-->\s*({_TIME})(?![\d:.,])")
-_TAG = re.compile(r"(<(/?)([A-Za-z]\w*|\d[\d:.]+)[^<>]*>|\{\\[^{}]*\})")
+_LONGEST_PAUSE = 2.0  # seconds, within one sentence
+_MOST_LINES = 12  # in one segment
+
+_TAG = re.compile(
+    r"""
+      < (?P<closes> /? ) (?P<name> [A-Za-z] \w*+ ) [^<>]*+ >    # <font color="red">, </i>
+    | < /? \d [\d:.] [^<>]*+ >                                  # <00:01:02.500>
+    | \{ \\ [^{}]*+ \}                                          # {\an8}
+    """,
+    re.VERBOSE,
+)
+_DASH = re.compile(r"\s*(?:[-–—]|>>)\s*")
 _NEW_VOICE = re.compile(r"[-–—♪(\[]|>>|&gt;|[A-Z][A-Z ]+:")
 _ENDED = re.compile(r"""[.!?♪)\]。！？]["'”’]*$""")
-
-_LONGEST_PAUSE, _MOST_LINES = 2.0, 12  # seconds, and lines, within one sentence
-
-
-class _Line(NamedTuple):
-    number: int  # from 0
-    cue: int
-    start: float
-    end: float
+_LINE_END = re.compile(r"\r*\n|\r|")
 
 
-def translate(content: bytes, job: Job) -> bytes:
-    text, mark = job.decode(content)
-    parts = re.split(r"(\r*\n|\r)", text)
-    lines, ends, is_vtt = parts[::2], [*parts[1::2], ""], job.name.lower().endswith(".vtt")
-    if is_vtt and not text.startswith("WEBVTT"):
-        raise job.damaged(1, "a WebVTT file starts with WEBVTT. Add that line")
-    groups: list[list[_Line]] = []
-    for line in _spoken_lines(lines, is_vtt, job):
-        if groups and len(groups[-1]) < _MOST_LINES and _goes_on(groups[-1][-1], line, lines):
-            groups[-1].append(line)
+@dataclass(eq=False)
+class _Caption:
+    """One line of a cue."""
+
+    line: TextLine
+    cue: Cue
+    words: str  # without tags, and evenly spaced
+    original: "_Caption | None" = None  # the earlier line that it shows again
+    is_rolling: bool = False
+    translation: str | None = None  # as the file spells it, if it differs from the source
+    stand_in: str = ""  # what to show if the translation leaves its cue empty
+
+
+@dataclass
+class Subtitles:
+    text: str
+    byte_order_mark: str
+    is_vtt: bool
+    cues: list[list[_Caption]]
+    groups: list[list[_Caption]]  # the lines of each segment
+    segments: list[Segment]
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        for group, translated in zip(self.groups, translations, strict=True):
+            if translated.is_changed:
+                _share_out(_written(translated.content, self.is_vtt), group)
+        replacements = (one for captions in self.cues for one in self._replacements(captions))
+        return (self.byte_order_mark + replaced(self.text, replacements)).encode()
+
+    def _replacements(self, captions: list[_Caption]) -> Iterator[Replacement]:
+        lines = [_final_text(caption) for caption in captions]
+        if lines and not any(lines):
+            lines[0] = (captions[0].original or captions[0]).stand_in
+        for caption, new in zip(captions, lines, strict=True):
+            line = caption.line
+            if new:
+                yield Replacement(*line.trimmed, new)
+            else:  # an empty line would end the cue
+                line_end = _LINE_END.match(self.text, line.start + len(line.text))
+                assert line_end  # the pattern matches anywhere
+                yield Replacement(line.start, line_end.end(), "")
+
+
+def extract(file: SourceFile) -> Subtitles:
+    text, mark = file.decode()
+    is_vtt = file.name.lower().endswith(".vtt")
+    cues = [
+        [_Caption(line, cue, _words(line.text)) for line in cue.lines]
+        for cue in read_cues(file, text, is_vtt)
+    ]
+    _find_repeats(cues)
+    groups = _sentences([one for cue in cues for one in cue if one.words and not one.original])
+    segments = [
+        Segment(
+            _content(group, is_vtt), file.place(group[0].line.number, f"cue {group[0].cue.label}")
+        )
+        for group in groups
+    ]
+    return Subtitles(text, mark, is_vtt, cues, groups, segments)
+
+
+def _words(line: str) -> str:
+    return " ".join(_TAG.sub("", line).split())
+
+
+def _find_repeats(cues: Sequence[list[_Caption]]) -> None:
+    """In rolling captions, a cue starts with what the last one showed, and adds a line."""
+    shown: dict[str, _Caption] = {}
+    for captions in cues:
+        spoken = [caption for caption in captions if caption.words]
+        for caption in spoken:
+            earlier = shown.get(caption.words)
+            if not earlier or caption.cue.start - earlier.cue.end > _LONGEST_PAUSE:
+                break
+            caption.original = earlier.original or earlier
+        if spoken and spoken[0].original and not spoken[-1].original:
+            for caption in spoken:
+                (caption.original or caption).is_rolling = True
+        shown = {caption.words: caption for caption in spoken} or shown
+
+
+def _sentences(captions: Sequence[_Caption]) -> list[list[_Caption]]:
+    groups: list[list[_Caption]] = []
+    for caption in captions:
+        if groups and len(groups[-1]) < _MOST_LINES and _goes_on(groups[-1][-1], caption):
+            groups[-1].append(caption)
         else:
-            groups.append([line])
-    segments = [_segment([lines[line.number] for line in group], is_vtt) for group in groups]
-    for group, old, new in zip(groups, segments, job.translate(segments), strict=True):
-        if old == new:
-            continue
-        written = _written(new, is_vtt)
-        for place, line in enumerate(group):
-            lines[line.number] = written[place]
-            # A short translation may leave a line empty, which would end its cue.
-            if not written[place].strip():
-                if any(written[n].strip() for n, own in enumerate(group) if own.cue == line.cue):
-                    lines[line.number] = ends[line.number] = ""
-                else:  # the cue before stays on the screen
-                    nearest = next(filter(str.strip, [*written[place::-1], *written]))
-                    lines[line.number] = written[place] = _TAG.sub("", nearest)
-    return (mark + "".join(map(str.__add__, lines, ends))).encode()
+            groups.append([caption])
+    return groups
 
 
-def _spoken_lines(lines: list[str], is_vtt: bool, job: Job) -> Iterator[_Line]:
-    cue: _Line | None = None
-    is_aside, is_over = is_vtt, False  # in WebVTT's header, a note or a style; past a blank line
-    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
-        if timing := _TIMING.match(line):
-            cue = _Line(number, number, *map(_seconds, timing.groups()))
-            is_aside = is_over = False
-        elif not (line if is_vtt else line.strip()):
-            is_aside, is_over = False, True
-        elif is_aside or (is_over and is_vtt and re.match(r"(NOTE|STYLE|REGION)\b", line)):
-            is_aside = True
-        elif _TIMING.match(following) and (not cue or is_over or line.strip().isdigit()):
-            continue  # a cue's number or name
-        elif re.match(r"\s*\d+:\d+\S*\s*-+>|\s*\S+\s*-->\s*\d+:", line):
-            raise job.damaged(number + 1, "this timing is not like 00:01:02,500 --> 00:01:04,000")
-        elif not cue or (is_over and (is_vtt or line.strip().isdigit())):
-            raise job.damaged(
-                number + 1, "no cue's timing goes with this. Add it, or remove the line"
-            )
-        elif line.strip():
-            yield cue._replace(number=number)
-
-
-def _seconds(time: str) -> float:
-    numbers = [float(part) for part in time.replace(",", ".").split(":")[:3]]
-    return sum(number * 60.0**power for power, number in enumerate(reversed(numbers)))
-
-
-def _goes_on(line: _Line, following: _Line, lines: list[str]) -> bool:
-    before, after = (_TAG.sub("", lines[one.number]).strip() for one in (line, following))
-    if not (before and after) or _ENDED.search(before) or _NEW_VOICE.match(after):
+def _goes_on(caption: _Caption, following: _Caption) -> bool:
+    before, after = caption.words, following.words
+    # Rolling captions seldom mark where a sentence ends, so words would drift far from their cue.
+    if caption.is_rolling or following.is_rolling:
         return False
-    if line.cue == following.cue:  # a capital after a word like "the" or "to" is a name's
+    if _ENDED.search(before) or _NEW_VOICE.match(after):
+        return False
+    if caption.cue is following.cue:  # a capital after a word like "the" or "to" is a name's
         return not after[0].isupper() or not before.split()[-1][0].isupper()
-    is_soon = 0 <= following.start - line.end <= _LONGEST_PAUSE
+    if after.startswith(f"{before} "):  # a line that grows word by word
+        return False
+    is_soon = 0 <= following.cue.start - caption.cue.end <= _LONGEST_PAUSE
     return is_soon and (not after[0].isupper() or before[-1] == "," or after.startswith("I "))
 
 
-def _segment(lines: list[str], is_vtt: bool) -> Segment:
+def _content(group: Sequence[_Caption], is_vtt: bool) -> Content:
     items: list[str | Code] = []
-    for line in lines:
-        items += [Code("wrap", "\n")] if items else []
-        parts = _TAG.split(line.strip() if len(lines) > 1 else line)
-        for text, tag, closes, name in zip(*[iter([*parts, "", "", ""])] * 4, strict=True):
-            text = html.unescape(text) if is_vtt else text
-            if (dash := re.match(r"\s*(?:[-–—]|>>)\s*", text)) and not text_of(items).strip():
-                items.append(Code("mark", _escaped(dash[0], is_vtt)))
+    has_text = False
+    for caption in group:
+        if items:
+            items.append(Code("wrap", "\n"))
+        for item in _text_and_tags(caption.line):
+            if isinstance(item, Code):
+                items.append(item)
+                continue
+            text = unescape(item) if is_vtt else item
+            if not has_text and (dash := _DASH.match(text)):
+                items.append(Code("mark", _escaped(dash[0], is_vtt), text=dash[0]))
                 text = text[dash.end() :]
             items.append(text)
-            if tag and name and not name[0].isdigit():
-                # Its own line's number is in its name, so that a pair stays within the line.
-                items.append(Code("close" if closes else "open", tag, (name.lower(), line)))
-            elif tag:
-                items.append(Code("mark", tag))
+            has_text = has_text or bool(text.strip())
     return tidied(items)
 
 
+def _text_and_tags(line: TextLine) -> Iterator[str | Code]:
+    text, done = line.text.strip(), 0
+    for tag in _TAG.finditer(text):
+        yield text[done : tag.start()]
+        done = tag.end()
+        if tag["name"]:
+            # The line's number is in the name, so that a pair stays within its line.
+            name = (tag["name"].lower(), line.number)
+            yield Code("close" if tag["closes"] else "open", tag[0], name, tag[0])
+        else:
+            yield Code("mark", tag[0], text=tag[0])
+    yield text[done:]
+
+
 def _escaped(text: str, is_vtt: bool) -> str:
+    text = text.replace("\n", " ").replace("\r", " ")
     return html.escape(text, quote=False) if is_vtt else text.replace("-->", "→")
 
 
-def _written(segment: Segment, is_vtt: bool) -> list[str]:
-    lines = [""]
-    for item in segment:
+def _written(content: Content, is_vtt: bool) -> list[str]:
+    lines: list[list[str]] = [[]]
+    for item in content:
         if isinstance(item, str):
-            lines[-1] += _escaped(item.replace("\n", " ").replace("\r", " "), is_vtt)
+            lines[-1].append(_escaped(item, is_vtt))
         elif item.kind == "wrap":
-            lines.append("")
+            lines.append([])
         else:
-            lines[-1] += item.value
-    return lines
+            lines[-1].append(item.value)
+    return ["".join(parts).strip() for parts in lines]
+
+
+def _share_out(lines: Sequence[str], group: Sequence[_Caption]) -> None:
+    """A short translation may not reach every cue. Then the line before stays on the screen."""
+    nearest = next(filter(None, map(_words, lines)), group[0].words)
+    for caption, line in zip(group, lines, strict=True):
+        nearest = _words(line) or nearest
+        caption.translation, caption.stand_in = line, nearest
+
+
+def _final_text(caption: _Caption) -> str:
+    own = caption.line.text.strip()
+    original = caption.original or caption
+    if original.translation is None:
+        return own
+    if own == original.line.text.strip():
+        return original.translation
+    return _with_tags_of(caption.line, _words(original.translation))
+
+
+def _with_tags_of(line: TextLine, words: str) -> str:
+    """A repeated line has tags of its own. Each goes between words, about as far in as it was."""
+    items = list(_text_and_tags(line))
+    length = sum(len(item) for item in items if isinstance(item, str))
+    gaps = [0, *(space.start() for space in re.finditer(" ", words)), len(words)]
+    insertions = []
+    passed = 0
+    for item in items:
+        if isinstance(item, str):
+            passed += len(item)
+        else:
+            gap = gaps[round(passed / length * (len(gaps) - 1))]
+            insertions.append(Replacement(gap, gap, item.value))
+    return replaced(words, insertions)

@@ -120,8 +120,8 @@ function applyFilters() {
     button.setAttribute("aria-pressed", chosenKinds.has(button.value));
   }
   const isAll = matching.length === ordered.length;
-  const share = isAll ? "" : `${figure(matching.length)} of `;
-  byId("shown").textContent = share + segments(ordered.length);
+  const share = `${figure(matching.length)} of ${figure(ordered.length)}`;
+  byId("shown").textContent = isAll ? segments(ordered.length) : share;
   byId("nothing").hidden = isAll || matching.length > 0;
   list.replaceChildren();
   addRows(ROWS_AT_A_TIME);

@@ -54,17 +54,27 @@ def read_blocks(
         *lines, rest = text.split("\n")
         if lines:
             lines[0] = "".join(unended) + lines[0]
+            # Only the first line can be longer than one read.
+            if len(lines[0].rstrip("\r")) > MAX_LINE:
+                raise too_long(name, ended + 1)
             ended, unended, length = ended + len(lines), [], 0
             yield [f"{line}\n" if ends else line.rstrip("\r") for line in lines]
-        unended.append(rest)
-        if (length := length + len(rest)) > MAX_LINE:
-            raise DragomanError(
-                f"{name}, line {ended + 1:,} has over {MAX_LINE:,} characters. "
-                "Save the text with one sentence on each line, and LF or CRLF line ends."
-            )
+        if rest:
+            unended.append(rest)
+            length += len(rest)
+            # A last CR may be the first half of the line's end.
+            if length - rest.endswith("\r") > MAX_LINE:
+                raise too_long(name, ended + 1)
     if last := "".join(unended):
         lines = [last] if ended else re.findall("[^\r]*\r|[^\r]+", last)
         yield lines if ends else [line.rstrip("\r") for line in lines]
+
+
+def too_long(name: str, line: int) -> DragomanError:
+    return DragomanError(
+        f"{name}, line {line:,} has over {MAX_LINE:,} characters. "
+        "Save the text with one sentence on each line, and LF or CRLF line ends."
+    )
 
 
 def decode(content: bytes, name: str, encoding: str) -> str:

@@ -1,0 +1,86 @@
+"""Zip archives of XML, as office files are: unpacked within limits, and packed again alike."""
+
+import io
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterable
+
+from dragoman.documents.document import SourceFile
+from dragoman.errors import DragomanError
+from dragoman.text import xmlfiles
+from dragoman.text.xmlfiles import Element
+
+MAX_UNPACKED = 500_000_000  # bytes
+MAX_PARTS = 10_000
+MAX_XML = 100_000_000  # bytes, in all the parts that are parsed
+MAX_TAGS = 5_000_000
+"""Each costs over 100 bytes of memory, however short it is. MAX_XML of real text has fewer."""
+
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class Archive:
+    """`parts` holds each member's bytes by its name. `kind`, such as "DOCX", is for messages."""
+
+    def __init__(self, file: SourceFile, kind: str):
+        self._name = file.name
+        self._trees: dict[str, Element] = {}
+        try:
+            with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+                self._check_members(archive.infolist())
+                self._members = {member.filename: member for member in archive.infolist()}
+                # No more than the stated size is ever unpacked, even if that is a lie.
+                self.parts = {
+                    name: archive.open(member).read(member.file_size + 1)
+                    for name, member in self._members.items()
+                }
+        except _FAULTS:
+            raise DragomanError(
+                f"{file.name} is damaged, has a password, or is not {kind}. "
+                f"Save it as {kind} again."
+            ) from None
+
+    def parse(self, names: Iterable[str]) -> dict[str, Element]:
+        """The root of each of these parts. What is changed in them is packed."""
+        parts = {name: self.parts[name] for name in names}
+        size = sum(len(part) for part in parts.values())
+        if size > MAX_XML or sum(part.count(b"<") for part in parts.values()) > MAX_TAGS:
+            raise DragomanError(
+                f"{self._name} has over {MAX_XML // 10**6} MB of text or {MAX_TAGS:,} tags. "
+                "Split it."
+            )
+        roots = {
+            name: xmlfiles.parse(part, f"{self._name}, {name}") for name, part in parts.items()
+        }
+        self._trees |= roots
+        return roots
+
+    def pack(self) -> bytes:
+        """Each member keeps its place, date and compression, so one input gives one output."""
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, old in self._members.items():
+                is_parsed = name in self._trees
+                content = xmlfiles.serialise(self._trees[name]) if is_parsed else self.parts[name]
+                archive.writestr(zipfile.ZipInfo(name, old.date_time), content, old.compress_type)
+        return packed.getvalue()
+
+    def _check_members(self, members: list[zipfile.ZipInfo]) -> None:
+        if len(members) > MAX_PARTS or sum(one.file_size for one in members) > MAX_UNPACKED:
+            raise DragomanError(
+                f"{self._name} unpacks to over {MAX_UNPACKED // 10**6} MB or {MAX_PARTS:,} files. "
+                "Split it."
+            )
+        if any(one.compress_type not in _METHODS or not one.filename for one in members):
+            raise zipfile.BadZipFile

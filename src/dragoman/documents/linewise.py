@@ -1,0 +1,46 @@
+"""For formats made of lines: finding those that have text, and replacing just those."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+_NOT_EMPTY = re.compile(r"[^\r\n]+")
+
+
+class TextLine(NamedTuple):
+    number: int  # from 1
+    start: int  # in the file's text
+    text: str  # without its line end
+
+    @property
+    def trimmed(self) -> tuple[int, int]:
+        """Where it starts and ends, without the spaces around it."""
+        indent = len(self.text) - len(self.text.lstrip())
+        return self.start + indent, self.start + len(self.text.rstrip())
+
+
+class Replacement(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def text_lines(text: str) -> Iterator[TextLine]:
+    """The lines that are not empty. LF ends a line, with any CRs before it, and so does a CR."""
+    number, done = 1, 0
+    for match in _NOT_EMPTY.finditer(text):
+        ends = text[done : match.start()]
+        lone_returns = len(ends) - len(ends.rstrip("\r"))
+        number += ends.count("\n") + lone_returns
+        done = match.end()
+        yield TextLine(number, match.start(), match[0])
+
+
+def replaced(text: str, replacements: Iterable[Replacement]) -> str:
+    """They must be in order, and apart."""
+    parts = []
+    done = 0
+    for start, end, new in replacements:
+        parts += text[done:start], new
+        done = end
+    return "".join(parts) + text[done:]

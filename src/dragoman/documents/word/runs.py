@@ -1,0 +1,184 @@
+"""A paragraph as a flat list of pieces, and the way back. Word cuts runs at whim, so none stays."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from lxml import etree
+
+from dragoman.text.xmlfiles import SPACE, Element, local
+
+_WRAPPERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
+_PROPERTIES = ("pPr", "smartTagPr", "customXmlPr", "fldData")
+_STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen")  # true of the old words only
+_CITATION_TAG = re.compile("mendeley_(citation|bibliography)|citavi", re.IGNORECASE)
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NO_BREAK_HYPHEN = "\u2011"
+
+
+@dataclass(frozen=True, eq=False)
+class RunFormat:
+    """A run's font, weight and so on. Runs that look alike share one."""
+
+    properties: Element | None
+    is_raised: bool = False
+
+
+PLAIN = RunFormat(None)
+
+
+class Piece(NamedTuple):
+    """Its kinds are:
+
+    text          A run's text.
+    inline        Anything else in a run, such as a tab, a picture or a field's beginning.
+    loose         Anything beside the runs, such as a bookmark or a formula.
+    enter, leave  The two ends of a wrapper around runs, such as a link or a tracked insertion.
+    """
+
+    kind: Literal["text", "inline", "loose", "enter", "leave"]
+    element: Element = None
+    parents: tuple[Element, ...] = ()  # the paragraph, then each wrapper that it is in
+    format: RunFormat = PLAIN
+    text: str = ""
+
+
+def namespace(element: Element) -> str:
+    """With its braces. Word has two namespaces, the usual one and the strict one."""
+    return str(element.tag.removesuffix(local(element)))
+
+
+def attribute(element: Element | None, name: str = "val") -> str:
+    return "" if element is None else str(element.get(namespace(element) + name, ""))
+
+
+def are_raised(pieces: Sequence[Piece]) -> bool:
+    return bool(pieces) and all(piece.format.is_raised for piece in pieces)
+
+
+def is_citation(control: Element) -> bool:
+    """Whether a content control holds a citation or a list of sources."""
+    return any(
+        local(setting) in ("citation", "bibliography")
+        or (local(setting) == "tag" and _CITATION_TAG.match(attribute(setting)))
+        for setting in control.iterfind("{*}sdtPr/*")
+    )
+
+
+def raised_styles(styles: Element) -> set[str]:
+    """The ids of the styles that raise or lower text, by themselves or by one they are based on."""
+    found = []
+    heirs: dict[str, list[str]] = {}
+    for style in styles.iterfind("{*}style"):
+        name = attribute(style, "styleId")
+        alignment = style.find("{*}rPr/{*}vertAlign")
+        if alignment is None:
+            heirs.setdefault(attribute(style.find("{*}basedOn")), []).append(name)
+        elif name and attribute(alignment) != "baseline":
+            found.append(name)
+    for name in found:  # it grows as it is read
+        found += heirs.pop(name, [])
+    return set(found)
+
+
+class RunReader:
+    """Reads the paragraphs of one part."""
+
+    def __init__(self, raised_styles: set[str]):
+        self._raised_styles = raised_styles
+        self._formats: dict[object, RunFormat] = {(): PLAIN}
+
+    def pieces(self, parents: tuple[Element, ...]) -> Iterator[Piece]:
+        for child in _interior(parents[-1]):
+            name = local(child)
+            if name == "r":
+                yield from self._run_pieces(child, parents)
+            elif _is_wrapper(child, name):
+                yield Piece("enter", child, parents)
+                yield from self.pieces((*parents, child))
+                yield Piece("leave", child, parents)
+            elif name in ("fldSimple", "sdt"):
+                yield self._closed_piece(child, parents)
+            elif name not in _PROPERTIES and name not in _STALE:
+                yield Piece("loose", child, parents)
+
+    def _closed_piece(self, element: Element, parents: tuple[Element, ...]) -> Piece:
+        """A field or control that is kept whole. It counts as raised if all its text is."""
+        runs = element.iter(f"{namespace(element)}r")
+        shown = [piece for run in runs for piece in self._run_pieces(run, parents) if piece.text]
+        run_format = shown[0].format if are_raised(shown) else PLAIN
+        return Piece("loose", element, parents, run_format, "".join(one.text for one in shown))
+
+    def _run_pieces(self, run: Element, parents: tuple[Element, ...]) -> Iterator[Piece]:
+        run_format = PLAIN
+        for child in run:
+            name = local(child)
+            if name == "rPr":
+                run_format = self._format(child)
+            elif name == "t":
+                yield Piece("text", None, parents, run_format, "".join(child.itertext()))
+            elif name == "noBreakHyphen":
+                yield Piece("text", None, parents, run_format, _NO_BREAK_HYPHEN)
+            elif name not in _STALE:
+                yield Piece("inline", child, parents, run_format)
+
+    def _format(self, properties: Element) -> RunFormat:
+        # All the text will be in one language, so that is no reason to tell two runs apart.
+        settings = tuple(
+            (setting.tag, *sorted(setting.items()))
+            for setting in properties.iterdescendants("*")
+            if local(setting) != "lang"
+        )
+        if settings not in self._formats:
+            self._formats[settings] = RunFormat(properties, self._is_raised(properties))
+        return self._formats[settings]
+
+    def _is_raised(self, properties: Element) -> bool:
+        if alignment := attribute(properties.find("{*}vertAlign")):
+            return alignment != "baseline"
+        return attribute(properties.find("{*}rStyle")) in self._raised_styles
+
+
+def write_pieces(paragraph: Element, pieces: Iterable[Piece]) -> None:
+    """Fill the paragraph anew. Elements are moved, not copied: one may hold a text box's text."""
+    w = namespace(paragraph)
+    parents = [_emptied(paragraph)]
+    for piece in pieces:
+        if piece.kind == "leave":
+            parents.pop()
+        elif piece.kind == "enter":
+            parents[-1].append(piece.element)
+            parents.append(_emptied(_interior(piece.element)))
+        elif piece.kind == "loose":
+            parents[-1].append(piece.element)
+        else:
+            run = etree.SubElement(parents[-1], f"{w}r")
+            if piece.format.properties is not None:
+                run.append(deepcopy(piece.format.properties))
+            if piece.kind == "inline":
+                run.append(piece.element)
+            else:
+                text = etree.SubElement(run, f"{w}t", {SPACE: "preserve"})
+                text.text = _NOT_IN_XML.sub("", piece.text)
+
+
+def _is_wrapper(element: Element, name: str) -> bool:
+    if name == "fldSimple":
+        return attribute(element, "instr").lstrip().upper().startswith("HYPERLINK")
+    if name == "sdt":
+        is_checkbox = element.find("{*}sdtPr/{*}checkbox") is not None
+        return _interior(element) is not element and not is_checkbox and not is_citation(element)
+    return name in _WRAPPERS
+
+
+def _interior(wrapper: Element) -> Element:
+    """The element that holds its runs."""
+    content = wrapper.find("{*}sdtContent") if local(wrapper) == "sdt" else None
+    return wrapper if content is None else content
+
+
+def _emptied(parent: Element) -> Element:
+    parent[:] = [child for child in parent if local(child) in _PROPERTIES]
+    return parent
