@@ -4,6 +4,7 @@ import json
 import platform
 import shutil
 import subprocess
+from array import array
 from functools import cache
 from pathlib import Path
 
@@ -72,8 +73,8 @@ class Driver:
     def reorder(self, rows):
         self._cached = self.ask("reorder", rows)
 
-    def cross_attention(self, source, target):
-        return self.ask("cross_attention", source, target)
+    def cross_attention(self, row):
+        return array("f", self.ask("cross_attention", row)).tobytes()
 
     def cached_tokens(self):
         return self._cached

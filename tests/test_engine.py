@@ -110,13 +110,21 @@ def test_native_steps_match_float32(start, variant):
 @everywhere
 def test_native_cross_attention_matches_float32(start):
     model, packed = build("RoPE")
-    stepper, (source, target) = start(packed, 2), random_sentences(random.Random(5), 2, longest=40)
-    ((_, expected),) = TorchEngine(model).cross_attention([source], [target])
-    for _ in range(2):
-        found = stepper.cross_attention([*source, END], [START, *target])
-        assert np.abs(np.reshape(found, expected.shape) - expected).max() < 0.2 * expected.max()
-    with pytest.raises(ValueError, match="no such token"):
-        stepper.cross_attention([END], [VOCABULARY])
+    sources = random_sentences(random.Random(5), 2, longest=40)
+    native, exact = NativeStepper(start(packed, 2)), TorchEngine(model).stepper()
+    for stepper in (native, exact):
+        stepper.admit(sources)
+        stepper.step([START] * 2, [FREE] * 2, 1)
+        stepper.reorder([0, 1, 1])
+        stepper.step([5, 6, 7], [FREE] * 3, 1)
+    for found, expected in zip(
+        *(s.cross_attention(range(3)) for s in (native, exact)), strict=True
+    ):
+        found, expected = np.frombuffer(found, "f"), np.frombuffer(expected, "f")
+        assert np.abs(found - expected).max() < 0.2 * expected.max()
+    native.reorder([0])
+    with pytest.raises(ValueError, match="no such row"):
+        native.cross_attention([0])
 
 
 @everywhere

@@ -45,6 +45,11 @@ static nb::list step(Stepper& stepper, const Tokens& tokens, std::map<long, Rule
   return options;
 }
 
+static nb::bytes cross_attention(const Stepper& stepper, long row) {
+  const auto seen = stepper.cross_attention(row);
+  return nb::bytes(seen.data(), seen.size_bytes());
+}
+
 NB_MODULE(_engine, module) {
   nb::set_leak_warnings(false);  // a translator may rightly live until the program ends
   module.def("has_avx512", has_avx512);
@@ -64,6 +69,6 @@ NB_MODULE(_engine, module) {
       .def("admit", &Stepper::admit, nb::call_guard<nb::gil_scoped_release>())
       .def("step", step)
       .def("reorder", &Stepper::reorder)
-      .def("cross_attention", &Stepper::cross_attention, nb::call_guard<nb::gil_scoped_release>())
+      .def("cross_attention", cross_attention)
       .def("cached_tokens", &Stepper::cached_tokens);
 }

@@ -34,13 +34,12 @@ void Network::encode(std::span<const Input> tokens) {
   }
 }
 
-QuantisedRows Network::decode(std::span<const Input> tokens, float* seen) {
+QuantisedRows Network::decode(std::span<const Input> tokens) {
   batch = tokens;
   embed(model.decoder.embedding);
   for (long offset = 0; const Layer& layer : model.decoder.layers) {
     self_attention(layer.self_attention, model.decoder.bias, offset, offset == 0);
-    cross_attention(layer.cross_attention, offset, seen);
-    if (seen) seen += batch.size() * batch[0].source.size();
+    cross_attention(layer.cross_attention, offset, &layer - &model.decoder.layers[0]);
     feed_forward(layer.feed_forward);
     offset += pairs();
   }
@@ -86,13 +85,13 @@ void Network::self_attention(const Block& block, DistanceBias bias, long offset,
   multiply(block.second, x, true);
 }
 
-void Network::cross_attention(const Block& block, long offset, float* seen) {
+void Network::cross_attention(const Block& block, long offset, long layer) {
   normalise(block.norm);
   multiply(block.first, hidden, false);
   each_row(2, [&](long row, long thread) {
     const Places source = batch[row].source;
-    float* own = seen ? seen + row * source.size() : nullptr;
-    attend(row, thread, block.first.outputs, source, offset, {}, own);
+    float* seen = batch[row].seen + layer * source.size();
+    attend(row, thread, block.first.outputs, source, offset, {}, seen);
   });
   multiply(block.second, x, true);
 }

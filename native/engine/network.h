@@ -15,6 +15,7 @@ struct Input {
   long token, position;
   Places text;    // all that its self-attention sees
   Places source;  // in the decoder
+  float* seen;    // in the decoder: cross-attention is added here, [layers][source]
 };
 
 class Network {
@@ -31,15 +32,14 @@ class Network {
   // Leaves in each token's place the keys and values that the decoder's layers will look at.
   void encode(std::span<const Input> batch);
 
-  // Returns the decoder's output, which holds until the next call. If the batch has one source,
-  // its cross-attention can be added to `seen`: [layers][batch][source], summed over the heads.
-  QuantisedRows decode(std::span<const Input> batch, float* seen = nullptr);
+  // Returns the decoder's output, which holds until the next call.
+  QuantisedRows decode(std::span<const Input> batch);
 
  private:
   void embed(const Embedding&);
   void normalise(const Norm&, bool is_first = false);
   void self_attention(const Block&, DistanceBias, long offset, bool is_first);
-  void cross_attention(const Block&, long offset, float* seen);
+  void cross_attention(const Block&, long offset, long layer);
   void feed_forward(const Block&);
   void attend(long row, long thread, long stride, Places, long offset, DistanceBias, float* seen);
   void multiply(const Matrix&, float* out, bool add);

@@ -43,7 +43,7 @@ void Output::search_slice(long slice, long thread, QuantisedRows rows,
     for (size_t i = 0; choice && i < choice->wanted.size(); ++i)
       if (const long token = choice->wanted[i]; first <= token && token < last)
         choice->wanted_scores[i] = scores[token - first];
-    if (best == 0) continue;
+    if (best == 0 || (choice && choice->allowed && choice->allowed->empty())) continue;
     // If one token is asked for and any may be written, none below the peak is worth a look.
     const bool peak_wins = best == 1 && !choice && first > unwritable.back();
     float least = std::max(threshold(thread, row), peak_wins ? mass.peak : -INFINITY);

@@ -40,7 +40,7 @@ void Stepper::admit(const std::vector<std::vector<int>>& sources) {
     total += source.size();
     longest = std::max<long>(longest, source.size());
   }
-  is_prepared = false;
+  is_prepared = has_stepped = false;
   cache.reserve(total);
   places.reserve(total);
   network.reserve(total, longest);
@@ -51,7 +51,8 @@ void Stepper::admit(const std::vector<std::vector<int>>& sources) {
     for (size_t i = 0; i < source.size(); ++i) text = cache.extend(text);
     rows.push_back({text, Cache::EMPTY});
     const Places sentence = locate(text, next);
-    for (long position = 0; int token : source) batch.push_back({token, position++, sentence, {}});
+    for (long position = 0; int token : source)
+      batch.push_back({token, position++, sentence, {}, nullptr});
   }
   network.encode(batch);
   prepare_step();
@@ -80,15 +81,18 @@ void Stepper::step(const std::vector<int>& tokens, std::map<long, Choice>& choic
   is_prepared = false;
   batch.clear();
   Pair** next = places;
+  float* next_seen = seen;
   for (size_t i = 0; i < rows.size(); ++i) {
     Row& row = rows[i];
     const bool is_sibling = i > 0 && row.source == rows[i - 1].source;
     const Places source = is_sibling ? batch.back().source : locate(row.source, next);
     const long position = cache.length(row.target);
     row.target = cache.extend(row.target);
-    batch.push_back({tokens[i], position, locate(row.target, next), source});
+    batch.push_back({tokens[i], position, locate(row.target, next), source, next_seen});
+    next_seen = std::fill_n(next_seen, model.decoder.layers.size() * source.size(), 0.0f);
   }
   output.choose(network.decode(batch), row_choices, best);
+  has_stepped = true;
 }
 
 void Stepper::reorder(const std::vector<long>& parents) {
@@ -102,36 +106,23 @@ void Stepper::reorder(const std::vector<long>& parents) {
   prepare_step();
 }
 
-std::vector<float> Stepper::cross_attention(const std::vector<int>& source,
-                                            const std::vector<int>& target) {
-  const long length = target.size();
-  require(rows.empty(), "the stepper is in use");
-  require(0 < length && length <= model.longest, "the target has a wrong length");
-  require_tokens(target, model.decoder);
-  admit({source});
-  cache.reserve(length);
-  places.reserve(length + source.size());
-  network.reserve(length, std::max<long>(length, source.size()));
-  for (long i = 0; i < length; ++i) rows[0].target = cache.extend(rows[0].target);
-  Pair** next = places;
-  const Places memory = locate(rows[0].source, next), text = locate(rows[0].target, next);
-  batch.clear();
-  for (long i = 0; i < length; ++i) batch.push_back({target[i], i, text.first(i + 1), memory});
-  std::vector<float> seen(model.decoder.layers.size() * length * source.size());
-  network.decode(batch, seen.data());
-  reorder({});
-  return seen;
+std::span<const float> Stepper::cross_attention(long row) const {
+  require(has_stepped && 0 <= row && row < std::ssize(batch), "no such row in the last step");
+  return {batch[row].seen, model.decoder.layers.size() * batch[row].source.size()};
 }
 
 void Stepper::prepare_step() {
-  long total = 0, longest = 0;
+  has_stepped = false;
+  long total = 0, sources = 0, longest = 0;
   for (const Row& row : rows) {
     const long source = cache.length(row.source), target = cache.length(row.target) + 1;
     total += source + target;
+    sources += source;
     longest = std::max({longest, source, target});
   }
   cache.reserve(rows.size());
   places.reserve(total);
+  seen.reserve(model.decoder.layers.size() * sources);
   network.reserve(rows.size(), longest);
   output.reserve(rows.size(), most_best);
   batch.reserve(rows.size());

@@ -23,12 +23,11 @@ class Stepper {
 
   std::span<const Scored> chosen(long row) const { return output.chosen(row); }
 
-  void reorder(const std::vector<long>& parents);
+  // Where a row looked in the last step: [layers][source], summed over the heads. It holds until
+  // the next call of `admit` or `reorder`.
+  std::span<const float> cross_attention(long row) const;
 
-  // Of a stepper with no rows: cross-attention as the decoder reads all of `target`, from its start
-  // token on. It is [layers][target][source], summed over the heads.
-  std::vector<float> cross_attention(const std::vector<int>& source,
-                                     const std::vector<int>& target);
+  void reorder(const std::vector<long>& parents);
 
   long cached_tokens() const { return cache.used(); }
 
@@ -49,6 +48,7 @@ class Stepper {
   std::vector<Input> batch;
   std::vector<Choice*> row_choices;
   Buffer<Pair*> places;
+  Buffer<float> seen;
   long most_best = 1;
-  bool is_prepared = false;
+  bool is_prepared = false, has_stepped = false;
 };

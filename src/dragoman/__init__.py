@@ -10,12 +10,14 @@ from dragoman.errors import DragomanError, DragomanWarning
 
 if TYPE_CHECKING:
     from dragoman.attention.weights import Attention
+    from dragoman.text.doubts import Doubt
     from dragoman.training.run import train
     from dragoman.translating.results import Sentence, Translation
     from dragoman.translator import Translator
 
 __all__ = [
     "Attention",
+    "Doubt",
     "DragomanError",
     "DragomanWarning",
     "Sentence",
@@ -28,6 +30,7 @@ __all__ = [
 _MODULES = {
     "train": "training.run",
     "Attention": "attention.weights",
+    "Doubt": "text.doubts",
     "Sentence": "translating.results",
     "Translation": "translating.results",
     "Translator": "translator",

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
+_LONGEST_OPENING = 40  # characters
+
 
 class DragomanError(Exception):
     """A problem that the user can mend. The message is one line: what, where, and what to do."""
@@ -31,13 +33,17 @@ def warn(message: str) -> None:
         collected.append(message)
 
 
+def opening(text: str) -> str:
+    """As much of a text as a message needs to name it."""
+    text = text.strip()
+    return text if len(text) <= _LONGEST_OPENING else f"{text[:_LONGEST_OPENING]}…"
+
+
 def warn_of(texts: Sequence[str], what: str) -> None:
     """One warning for all the texts, which quotes the first."""
     if texts:
-        first = texts[0].strip()
-        opening = first if len(first) <= 40 else f"{first[:40]}…"
         others = f" and {len(texts) - 1:,} more" if len(texts) > 1 else ""
-        warn(f"{opening!r}{others}: {what}.")
+        warn(f"{opening(texts[0])!r}{others}: {what}.")
 
 
 def tell(message: str) -> None:

@@ -36,6 +36,7 @@ class Job:
         # The longest go first, so that none is left to finish alone.
         self.waiting = deque(sorted(search.beams, key=lambda one: -len(one.request.source)))
         self.width, self.unfinished, self.is_new = search.width, len(search.beams), True
+        self.on_finish = search.on_finish
         self.unwanted, self.done = unwanted.get(), Event()
         self.failure: BaseException | None = None
 
@@ -80,6 +81,8 @@ class Queue:
         choices = [choice for one in beams for choice in one.choices()]
         best = max(one.width for one in beams)
         options, first = stepper.step(tokens, choices, best), 0
+        is_watched = any(one.request.keeps_steps for one in beams)
+        attention = stepper.cross_attention(range(len(tokens))) if is_watched else []
         rows: list[int] = []
         for job, one in lane.active:
             count = len(one.live)
@@ -87,6 +90,8 @@ class Queue:
                 one.trim(options, first)
             if job.failure:
                 one.live = []
+            elif one.request.keeps_steps:
+                one.advance(options, first, rows, attention[first : first + count])
             else:
                 one.advance(options, first, rows)
             first += count
@@ -96,6 +101,8 @@ class Queue:
             with self.lock:
                 for job in ended:
                     job.unfinished -= 1
+                    if job.on_finish:
+                        job.on_finish()
 
     def _sweep(self) -> None:
         for job in list(self.jobs):

@@ -4,7 +4,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from dragoman.text.tokenizer import END, START
@@ -64,6 +64,12 @@ class Stepper(Protocol):
         wanted ones. Probabilities are the model's own: a choice doesn't renormalise them.
         """
 
+    def cross_attention(self, rows: Sequence[int]) -> list[bytes]:
+        """Where these rows looked in the last step, if none has been reordered since.
+
+        Each is float32 numbers, [layers, source tokens and END], summed over the heads.
+        """
+
     def reorder(self, rows: Sequence[int]) -> None:
         """Row i becomes a copy of row `rows[i]`. A sentence left with no row is released."""
 
@@ -72,12 +78,21 @@ class Request(NamedTuple):
     source: Sequence[int]  # without END
     max_length: int  # of the output, without END
     constraint: Constraint = UNCONSTRAINED
+    keeps_steps: bool = False  # whether its hypotheses are to have their `steps`
+
+
+class Step(NamedTuple):
+    """The writing of one token."""
+
+    log_prob: float
+    attention: bytes  # as `Stepper.cross_attention` gives it
 
 
 class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without END
     log_prob: float  # END's included
     score: float  # log_prob over the length penalty
+    steps: tuple[Step, ...] = ()  # for each token and END, if the request asked
 
 
 def length_penalty(length: int, alpha: float) -> float:
@@ -89,7 +104,7 @@ class Search:
     """For the `nbest` highest-scoring outputs of each request. Beam 1 is greedy.
 
     A hypothesis whose log-probability is over `margin` below the best one's is dropped as
-    hopeless. The paper drops none.
+    hopeless. The paper drops none. `on_finish` is called as each request is done, on any thread.
     """
 
     def __init__(
@@ -99,9 +114,10 @@ class Search:
         nbest: int = 1,
         alpha: float = ALPHA,
         margin: float = math.inf,
+        on_finish: Callable[[], None] | None = None,
     ):
         self.beams = [Beam(request, beam, nbest, alpha, margin) for request in requests]
-        self.width = beam
+        self.width, self.on_finish = beam, on_finish
 
     def results(self) -> list[list[Hypothesis]]:
         """Best first. A list is empty only if its constraint cannot be met within its length."""
@@ -111,6 +127,7 @@ class Search:
 # Its cost (minus its log-probability), its tokens from START on, and its constraint. It is a plain
 # tuple since, on the native engine, making these is a good part of a small model's time.
 _Live = tuple[float, tuple[int, ...], Constraint]
+_Candidate = tuple[float, int, int]  # its cost, its parent among the live ones, and its new token
 
 
 class Beam:
@@ -120,6 +137,7 @@ class Beam:
         self.request, self.width, self.nbest = request, width, nbest
         self.alpha, self.margin = alpha, margin
         self.live: list[_Live] = [(0.0, (START,), request.constraint)]
+        self.steps: list[tuple[Step, ...]] = [()]  # of each live one, if the request keeps them
         self.finished: list[Hypothesis] = []
         self.room = request.max_length  # tokens that may yet be written
         self.is_free = False  # whether no live hypothesis has a constraint
@@ -138,10 +156,17 @@ class Beam:
             choice = choice._replace(allowed=choice.wanted)  # no token to spare
         return Choice(choice.allowed, (*choice.banned, END), choice.wanted) if owed else choice
 
-    def advance(self, options: list[dict[int, float]], first: int, rows: list[int]) -> None:
+    def advance(
+        self,
+        options: list[dict[int, float]],
+        first: int,
+        rows: list[int],
+        attention: Sequence[bytes] = (),
+    ) -> None:
         """Extend the live hypotheses, whose options start at row `first`, by a token.
 
-        The row of each that stays live is added to `rows`.
+        The row of each that stays live is added to `rows`. If the request keeps steps,
+        `attention` has an entry for each live hypothesis.
         """
         live, is_free = self.live, self.is_free
         candidates = [
@@ -156,8 +181,10 @@ class Beam:
         del candidates[self.width :]
         for cost, parent, token in candidates:
             if token == END:
-                self._finish(cost, live[parent][1])
+                steps = self._steps(parent, options[first + parent][END], attention)
+                self._finish(cost, live[parent][1], steps)
         self.live = extended = []
+        extended_steps = []
         for cost, parent, token in candidates:
             if token != END and cost <= hopeless and cost < self.most_cost:
                 _, tokens, rules = live[parent]
@@ -165,6 +192,10 @@ class Beam:
                     (cost, (*tokens, token), rules if is_free else rules.advance(token))
                 )
                 rows.append(first + parent)
+                if attention:
+                    log_prob = options[first + parent][token]
+                    extended_steps.append(self._steps(parent, log_prob, attention))
+        self.steps = extended_steps
         self.room -= 1
         self.is_free = is_free or all(rules is UNCONSTRAINED for _, _, rules in extended)
 
@@ -176,9 +207,12 @@ class Beam:
                 t: p for t, p in options[row].items() if t in kept or t in choice.wanted
             }
 
-    def _finish(self, cost: float, tokens: tuple[int, ...]) -> None:
+    def _steps(self, parent: int, log_prob: float, attention: Sequence[bytes]) -> tuple[Step, ...]:
+        return (*self.steps[parent], Step(log_prob, attention[parent])) if attention else ()
+
+    def _finish(self, cost: float, tokens: tuple[int, ...], steps: tuple[Step, ...]) -> None:
         score = -cost / length_penalty(len(tokens), self.alpha)
-        self.finished.append(Hypothesis(tokens[1:], -cost, score))
+        self.finished.append(Hypothesis(tokens[1:], -cost, score, steps))
         self.finished.sort(key=lambda hypothesis: -hypothesis.score)
         del self.finished[self.nbest :]
         if len(self.finished) == self.nbest:
@@ -188,7 +222,7 @@ class Beam:
                 -last.score * length_penalty(longest, self.alpha), self.margin - last.log_prob
             )
 
-    def _by_turns(self, candidates: list[tuple[float, int, int]]) -> list[tuple[float, int, int]]:
+    def _by_turns(self, candidates: list[_Candidate]) -> list[_Candidate]:
         """The best candidate at each level of debt, then the second best at each, and so on.
 
         Otherwise hypotheses that put off their unlikely wanted tokens would fill the beam.

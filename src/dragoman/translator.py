@@ -9,28 +9,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from dragoman.bundle import Bundle
-from dragoman.config import is_number
-from dragoman.documents import MAX_BYTES, check_output, translate_document
-from dragoman.documents.job import Job
+from dragoman.documents.document import SourceFile
 from dragoman.engines import EngineName, open_engine
 from dragoman.errors import DragomanError, counted, warn
-from dragoman.files import StrPath, atomically
+from dragoman.files import StrPath
 from dragoman.parsing.search import Parser
 from dragoman.search import ALPHA
-from dragoman.text.lines import open_bytes
 from dragoman.text.segments import Segment
 from dragoman.text.tree_tokenizer import TreeTokenizer
 from dragoman.text.trees import joined, read_tree
-from dragoman.translating.drafts import Drafter, Options
+from dragoman.translating.decoding import Options
+from dragoman.translating.files import translate_documents, translate_file
 from dragoman.translating.pipeline import Pipeline
+from dragoman.translating.reporting import warn_of_doubts
 from dragoman.translating.results import Translation
-from dragoman.translating.terms import Glossary, Memory, Pairs
+from dragoman.translating.terms import Pairs, read_glossary, read_memory
 
 if TYPE_CHECKING:  # these import PyTorch or NumPy
     from dragoman.attention.weights import Attention
     from dragoman.engines.pytorch import TorchEngine
 
-MAX_BEAM = 256
 MAX_ATTENTION_TOKENS = 256
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -50,7 +48,7 @@ class Translator:
         exact: "Callable[[], TorchEngine]",
         is_chosen: bool,
     ):
-        self._pipeline, self._engine, self._exact = pipeline, pipeline.drafter.engine, exact
+        self._pipeline, self._engine, self._exact = pipeline, pipeline.engine, exact
         self._scorer = (lambda: self._engine) if is_chosen else exact
         self._model, self._tokenizers = bundle.model, bundle.tokenizers
         self._source, self._target = bundle.tokenizers
@@ -76,9 +74,10 @@ class Translator:
             threads: How many CPU threads a call uses. For PyTorch, it holds in the whole process.
             engine: "native" (int8, on a CPU), "torch" (float32), or "auto". That translates with
                 the native engine on a CPU, and always scores with PyTorch, which is exact.
-            glossary: Terms and the translations that they must get: a TSV or CSV file, or a dict.
+            glossary: Terms and the translations that they must get: a TSV or CSV file, a dict, or
+                a list of those.
             memory: Translations to reuse where a text or sentence is the same: a TMX, XLIFF or PO
-                file, a table, or a dict.
+                file, a table, a dict, or a list of those.
             encoding: Of such a table, if it has no byte-order mark.
 
         Raises:
@@ -88,8 +87,9 @@ class Translator:
         chosen = open_engine(engine, Path(folder), outline, device, threads)
         exact: Any = partial(open_engine, "torch", Path(folder).absolute(), outline, "cpu", threads)
         exact = cache(exact) if chosen.name == "native" else lambda: chosen
-        drafter = Drafter(outline, chosen, Glossary(glossary, outline.languages, encoding))
-        pipeline = Pipeline(outline, drafter, Memory(memory, outline.languages, encoding))
+        terms = read_glossary(glossary, outline.languages, encoding)
+        translations = read_memory(memory, outline.languages, encoding)
+        pipeline = Pipeline(outline, chosen, terms, translations)
         return cls(outline, pipeline, exact, is_chosen=engine != "auto")
 
     @property
@@ -119,15 +119,15 @@ class Translator:
 
         A blank text comes back as it is. Any other gives a translation that is not blank and
         has as many lines. Placeholders, addresses, code, emoji and tags come out once each,
-        unchanged. A sentence too long for the model is translated in pieces, with a
-        `DragomanWarning`.
+        unchanged. Each sentence is checked, and tried again if need be. Doubts that remain are
+        summed up in a `DragomanWarning`, and `nbest` gives them one by one.
 
         Args:
             texts: Lines, paragraphs or sentences.
             beam: How many hypotheses the search keeps. 1 is greedy.
             alpha: The length penalty's exponent. A larger one favours longer output.
-            raw: Use the paper's decoder alone: split no line into sentences, protect and copy
-                nothing, and drop no hypothesis early.
+            raw: Use the paper's decoder alone: split no line into sentences, protect, copy and
+                check nothing, and drop no hypothesis early.
         """
         if isinstance(texts, str):
             return self.translate([texts], beam=beam, alpha=alpha, raw=raw)[0]
@@ -147,10 +147,10 @@ class Translator:
 
         With `align`, each has its word alignment.
         """
-        found = self._segments(
-            [[text] for text in _checked(texts)], Options(beam, n, alpha, raw), align
-        )
-        return [[translation for _, translation in best] for best in found]
+        segments = [Segment([text]) for text in _checked(texts)]
+        found = list(self._pipeline.translate(segments, Options(beam, n, alpha, raw, align)))
+        warn_of_doubts([best[0].translated for best in found])
+        return [[result.translation for result in best] for best in found]
 
     def translate_file(
         self,
@@ -160,6 +160,7 @@ class Translator:
         beam: int = 4,
         alpha: float = ALPHA,
         encoding: str = "utf-8",
+        review: StrPath | None = None,
     ) -> bytes:
         """Translate a document, and change nothing but its text. Returns the new file's content.
 
@@ -169,20 +170,17 @@ class Translator:
             beam: As for `translate`.
             alpha: As for `translate`.
             encoding: Of a file that has no byte-order mark, and doesn't name its own.
+            review: Where to write the list of all segments with their doubts: a .html, .csv or
+                .jsonl file. Without it, doubts are summed up in a `DragomanWarning`.
         """
-        if out:
-            check_output(Path(path), Path(out))
-        with open_bytes(Path(path)) as stream:
-            content = stream.read(MAX_BYTES + 1)
-        if out and Path(out).exists() and Path(out).samefile(path):
-            raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
-        translated = self.translate_document(
-            content, str(path), beam=beam, alpha=alpha, encoding=encoding
+        paths = (Path(name) if name else None for name in (out, review))
+        options = Options(beam, 1, alpha)
+        done = translate_file(
+            self._pipeline, Path(path), *paths, options=options, encoding=encoding
         )
-        if out:
-            with atomically(Path(out)) as partial:
-                partial.write_bytes(translated)
-        return translated
+        if not review:
+            warn_of_doubts(done.translations)
+        return done.content
 
     def translate_document(
         self,
@@ -194,21 +192,10 @@ class Translator:
         encoding: str = "utf-8",
     ) -> bytes:
         """`translate_file` for a file that is in memory. Its `name` gives its format."""
-
-        def translate_some(segments: Sequence[Segment]) -> list[Segment]:
-            return [
-                best for ((best, _),) in self._segments(segments, Options(beam, 1, alpha, False))
-            ]
-
-        return translate_document(content, Job(name, translate_some, self._languages, encoding))
-
-    def _segments(
-        self, segments: Sequence[Segment], options: Options, align: bool = False
-    ) -> list[list[tuple[Segment, Translation]]]:
-        if isinstance(self._target, TreeTokenizer):
-            raise DragomanError("this model is a parser, and cannot translate. Use `parse`.")
-        _check_search(options.beam, options.alpha, options.n)
-        return self._pipeline.translate(segments, options, align)
+        file = SourceFile(name, content, self._languages, encoding)
+        (done,) = translate_documents(self._pipeline, [file], Options(beam, 1, alpha))
+        warn_of_doubts(done.translations)
+        return done.content
 
     def attention(self, sentence: str, target: str | None = None) -> "Attention":
         """What the model attends to as it writes its own translation, or else `target`.
@@ -232,10 +219,8 @@ class Translator:
             sentence = " ".join(read_tree(given).words) or sentence
             ids = self._target.encode(given)
         elif target is None:
-            best = self._pipeline.drafter.translate([sentence], Options(4, 1, ALPHA, False))[
-                sentence
-            ][0]
-            sentence, given, ids = best.read, best.text, best.tokens
+            best = self._pipeline.sentences.best_draft(sentence)
+            sentence, given, ids = best.given.text, best.text, best.hypothesis.tokens
         else:
             ids = self._target.encode(given)
         check("target", given, ids)
@@ -256,7 +241,7 @@ class Translator:
         """
         if not isinstance(self._target, TreeTokenizer):
             raise DragomanError("this model is no parser. Train one on trees (.ptb or .mrg).")
-        _check_search(beam, alpha)
+        Options(beam, 1, alpha).check()
         parser = Parser(self._model, self._source, self._target)
         language = self._languages[0] if self._languages else None
         split = [parser.sentences(text, tokenised, language) for text in _checked(texts)]
@@ -284,6 +269,11 @@ class Translator:
         return [next(scores) if fit else math.nan for fit in fits]
 
 
+def pipeline_of(translator: Translator) -> Pipeline:
+    """For the command line and the server, which need more than the public methods give."""
+    return translator._pipeline
+
+
 def _checked(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError("expected a list of strings, not one string")
@@ -294,11 +284,3 @@ def _checked(texts: Iterable[str]) -> list[str]:
         if _SURROGATE.search(text):
             raise DragomanError(f"text {number:,} holds a lone surrogate. Decode it strictly.")
     return texts
-
-
-def _check_search(beam: int, alpha: float, n: int = 1) -> None:
-    for name, value in (("beam", beam), ("nbest", n)):
-        if not (is_number(value, whole=True) and 1 <= value <= MAX_BEAM):
-            raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
-    if not (is_number(alpha, whole=False) and 0 <= alpha <= 10):
-        raise DragomanError(f"alpha is {alpha!r}, but must be from 0 to 10.")

@@ -31,7 +31,7 @@ static T next() {
 
 using Tokens = std::vector<int>;
 
-static void print(const std::vector<float>& values) {
+static void print(std::span<const float> values) {
   for (const char* before = "["; float value : values) std::cout << before << value, before = ",";
   std::cout << "]";
 }
@@ -76,8 +76,7 @@ static void serve(const Model& model, const Kernels& kernels, long threads) {
       } else if (command == "step") {
         step(stepper);
       } else if (command == "cross_attention") {
-        const auto source = next<Tokens>();
-        print(stepper.cross_attention(source, next<Tokens>()));
+        print(stepper.cross_attention(next<long>()));
       } else if (command == "activate") {
         const auto kind = Activation(next<int>());
         auto values = next<std::vector<float>>();

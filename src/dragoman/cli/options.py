@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import dragoman
+from dragoman.errors import tell
 
 
 def model(parser: ArgumentParser, *, optional: bool = False) -> None:
@@ -64,17 +65,31 @@ def engine(parser: ArgumentParser) -> None:
 
 
 def terms(parser: ArgumentParser) -> None:
-    about = "A TSV or CSV file of terms, and the translations that they must get."
-    parser.add_argument("--glossary", metavar="FILE", type=Path, help=about)
-    about = "A TMX, XLIFF or PO file or a table, whose exact matches are reused."
-    parser.add_argument("--memory", metavar="FILE", type=Path, help=about)
+    about = (
+        "A TSV or CSV file of terms, and the translations that they must get. It may be repeated."
+    )
+    parser.add_argument("--glossary", metavar="FILE", type=Path, action="append", help=about)
+    about = (
+        "A TMX, XLIFF or PO file or a table, whose exact matches are reused. It may be repeated."
+    )
+    parser.add_argument("--memory", metavar="FILE", type=Path, action="append", help=about)
 
 
 def translator(args: Namespace) -> "dragoman.Translator":
     """What `model`, `engine` and `terms` ask for."""
+    from dragoman.translator import pipeline_of
+
     names = ("device", "threads", "engine", "glossary", "memory", "encoding")
     settings = {name: value for name, value in vars(args).items() if name in names}
-    return dragoman.Translator.load(args.model, **settings)
+    loaded = dragoman.Translator.load(args.model, **settings)
+    pipeline = pipeline_of(loaded)
+    for kind, origins in (
+        ("Glossary", pipeline.glossary.origins),
+        ("Memory", pipeline.memory.origins),
+    ):
+        for origin in origins:
+            tell(f"{kind} {origin}")
+    return loaded
 
 
 def search(parser: ArgumentParser, *, raw: bool = True) -> None:
@@ -83,7 +98,7 @@ def search(parser: ArgumentParser, *, raw: bool = True) -> None:
     about = "The length penalty: 0.6, or 0.3 for trees. A larger one favours longer output."
     parser.add_argument("--alpha", metavar="A", type=float, help=about)
     if raw:
-        about = "The paper's decoder alone, with no sentence splitting."
+        about = "The paper's decoder alone, with no sentence splitting and no checks."
         parser.add_argument("--raw", action="store_true", help=about)
 
 

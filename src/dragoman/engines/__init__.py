@@ -1,16 +1,13 @@
 """What runs a model for the search: PyTorch, or the native int8 engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, get_args
+from typing import Literal, Protocol, get_args
 
 from dragoman.bundle import Bundle
 from dragoman.errors import DragomanError, warn
 from dragoman.machine import check_threads, cores, has_gpu
 from dragoman.search import Search
-
-if TYPE_CHECKING:
-    from dragoman.weights import Array
 
 EngineName = Literal["auto", "torch", "native"]
 Ids = Sequence[int]
@@ -23,11 +20,6 @@ class Engine(Protocol):
 
     def run(self, search: Search) -> None:
         """The searches of all threads share batches."""
-
-    def cross_attention(
-        self, sources: Sequence[Ids], targets: Sequence[Ids]
-    ) -> "Iterator[tuple[int, Array]]":
-        """In any order, a pair's number and the sum of its heads, [layers, target, source]."""
 
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
         """The log-probability of each target, END included, given its source."""

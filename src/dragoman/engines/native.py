@@ -1,9 +1,9 @@
 """The native engine: int8 C++ (`native/engine/`) behind `search.Stepper`. It needs no torch."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dragoman import compiled
 from dragoman.bundle import Bundle
@@ -13,9 +13,6 @@ from dragoman.engines.packed import open_packed
 from dragoman.scheduler import Batching
 from dragoman.search import FREE, Choice, Search
 from dragoman.text.tokenizer import END, START
-
-if TYPE_CHECKING:
-    from dragoman.weights import Array
 
 Ids = Sequence[int]
 
@@ -55,16 +52,6 @@ class NativeEngine:
 
     def run(self, search: Search) -> None:
         self._lanes.run(search)
-
-    def cross_attention(
-        self, sources: Sequence[Ids], targets: Sequence[Ids]
-    ) -> "Iterator[tuple[int, Array]]":
-        import numpy as np
-
-        stepper = self.stepper(1 if self._lanes.queue.jobs else self.threads).compiled
-        for pair, (source, target) in enumerate(zip(sources, targets, strict=True)):
-            seen = stepper.cross_attention([*source, END], [START, *target])
-            yield pair, np.reshape(seen, (-1, len(target) + 1, len(source) + 1))
 
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
         stepper, scores = self.stepper(self.threads), [0.0] * len(sources)
@@ -106,6 +93,9 @@ class NativeStepper:
         rules = {row: choice for row, choice in enumerate(choices) if choice is not FREE}
         options: list[dict[int, float]] = self.compiled.step(tokens, rules, best)
         return options
+
+    def cross_attention(self, rows: Sequence[int]) -> list[bytes]:
+        return list(map(self.compiled.cross_attention, rows))
 
     def reorder(self, rows: Sequence[int]) -> None:
         self.compiled.reorder(rows)

@@ -17,7 +17,7 @@ from dragoman.model.cache import Cache
 from dragoman.model.hardware import choose_device
 from dragoman.model.layout import Layout, Memory, Packed, pack, upload
 from dragoman.model.loss import label_log_probs
-from dragoman.model.transformer import Transformer
+from dragoman.model.transformer import Transformer, attention_weights
 from dragoman.model.watching import watch
 from dragoman.scheduler import IN_BULK
 from dragoman.search import FREE, Choice, Search
@@ -51,11 +51,6 @@ class TorchEngine:
 
     def run(self, search: Search) -> None:
         self._lanes.run(search)
-
-    def cross_attention(
-        self, sources: Sequence[Ids], targets: Sequence[Ids]
-    ) -> Iterator[tuple[int, Array]]:
-        return ((n, seen["cross"].sum(axis=1)) for n, seen in self.attention(sources, targets))
 
     @torch.inference_mode()
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
@@ -140,10 +135,24 @@ class TorchStepper:
         self, tokens: Sequence[int], choices: Sequence[Choice], best: int
     ) -> list[dict[int, float]]:
         self.cache.advance()
-        layout = Layout(list(Counter(self.sentences).values()), self.device)
-        newest = Packed(torch.tensor(tokens, device=self.device), layout)
+        newest = Packed(torch.tensor(tokens, device=self.device), self._layout())
         y = self.model.decode(newest, self.source, self.cache)
         return choose(self.model.logits(y).log_softmax(-1), self.unwritable, choices, best)
+
+    def _layout(self) -> Layout:
+        """It groups the rows by sentence."""
+        return Layout(list(Counter(self.sentences).values()), self.device)
+
+    @torch.inference_mode()
+    def cross_attention(self, rows: Sequence[int]) -> list[bytes]:
+        layout, layers = self._layout(), []
+        for layer, memory in enumerate(self.source):
+            query = layout.split_heads(self.cache.cross_queries[layer], memory.key.size(1))
+            weights = attention_weights(query, memory.key, memory.visible)
+            layers.append(layout.join_heads(weights.sum(dim=1, keepdim=True)))  # [rows, longest]
+        seen = torch.stack(layers, dim=1).float().cpu().numpy()  # [rows, layers, longest]
+        lengths = self.source[0].visible.flatten(1).sum(dim=1).tolist()
+        return [seen[row, :, : lengths[self.sentences[row]]].tobytes() for row in rows]
 
     @torch.inference_mode()
     def reorder(self, rows: Sequence[int]) -> None:

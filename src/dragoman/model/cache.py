@@ -22,6 +22,7 @@ class Cache:
         self.keys = list(like.new_zeros(*shape, config.d_k))
         self.values = list(like.new_zeros(*shape, config.d_v))
         self.positions = like.new_zeros(0, dtype=torch.long)  # of each row's newest token
+        self.cross_queries: dict[int, Tensor] = {}  # by layer: what that token asked of the source
 
     @property
     def queries(self) -> Tensor:

@@ -161,6 +161,8 @@ class DecoderLayer(nn.Module):
 
         def look_at_source(y: Tensor) -> Tensor:
             query = self.cross_attention.scaled(self.cross_attention.w_q(y))
+            if cache:
+                cache.cross_queries[self.index] = query
             return self.cross_attention(query, layout, source)
 
         y = self.residuals[0](y, look_back)

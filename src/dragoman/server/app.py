@@ -107,13 +107,15 @@ def _add_files(app: FastAPI, models: Models, gate: Gate) -> None:
             if len(sources := models.sources(body.source, body.target)) > 1:
                 raise HTTPException(400, f"Name the file's language: {' or '.join(sources)}.")
             translator = models.choose(body.source, body.target, "")
-            translated, warnings = await gate.work(
-                request, lambda: translator.translate_document(content, name, **models.search)
+            (translated, doubts), warnings = await gate.work(
+                request, lambda: models.translate_file(translator, name, content)
             )
         key = files.add(name, translated)
         asyncio.get_running_loop().call_later(downloads.SECONDS + 1, files.forget)
         url = f"{request.base_url}download_file/{quote(key)}"
-        return schemas.TranslatedFile(translatedFileUrl=url, warnings=warnings or None)
+        return schemas.TranslatedFile(
+            translatedFileUrl=url, doubts=doubts or None, warnings=warnings or None
+        )
 
     @app.get("/download_file/{filename}", response_class=Response)
     async def download_file(filename: str) -> Response:

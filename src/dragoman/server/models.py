@@ -5,10 +5,14 @@ from typing import Any
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
+from dragoman.documents.document import SourceFile
 from dragoman.errors import DragomanError
 from dragoman.server.schemas import MAX_ALTERNATIVES, Detection, Language, Translate
 from dragoman.text.languages import Languages, language_code, language_name
-from dragoman.translator import Translator
+from dragoman.translating.decoding import Options
+from dragoman.translating.files import translate_documents
+from dragoman.translating.reporting import described, warn_of_doubts
+from dragoman.translator import Translator, pipeline_of
 
 
 def _code(name: str) -> str:
@@ -89,6 +93,7 @@ class Models:
         defaults |= {"detectedLanguage": None} if request.source == "auto" else {}
         defaults |= {"alternatives": []} if request.alternatives else {}
         defaults |= {"alignment": ""} if request.align else {}
+        defaults |= {"doubts": []} if any(row.get("doubts") for row in rows) else {}
         columns = {key: [row.get(key, empty) for row in rows] for key, empty in defaults.items()}
         return {key: own[0] if isinstance(request.q, str) else own for key, own in columns.items()}
 
@@ -101,18 +106,35 @@ class Models:
     def _translate(
         self, translator: Translator, texts: list[str], request: Translate
     ) -> list[dict[str, Any]]:
+        pipeline, options = pipeline_of(translator), Options(**self.search)
         if request.format == "html":  # the byte-order mark wins over any charset that it names
-            pages = (
-                translator.translate_document(t.encode("utf-8-sig"), "q.html", **self.search)
-                for t in texts
-            )
-            return [{"translatedText": page.decode("utf-8-sig")} for page in pages]
+            files = [SourceFile("q.html", t.encode("utf-8-sig"), pipeline.languages) for t in texts]
+            pages = translate_documents(pipeline, files, options)
+            warn_of_doubts(one for page in pages for one in page.translations)
+            return [
+                {
+                    "translatedText": page.content.decode("utf-8-sig"),
+                    "doubts": [doubt.message for one in page.translations for doubt in one.doubts],
+                }
+                for page in pages
+            ]
         count = 1 + min(request.alternatives, MAX_ALTERNATIVES)
         return [
             {
                 "translatedText": best.text,
                 "alternatives": [*dict.fromkeys(one.text for one in rest if one.text != best.text)],
                 "alignment": " ".join(f"{a}-{b}" for a, b in best.alignment or ()),
+                "doubts": [doubt.message for doubt in best.doubts],
             }
             for best, *rest in translator.nbest(texts, count, align=request.align, **self.search)
         ]
+
+    def translate_file(
+        self, translator: Translator, name: str, content: bytes
+    ) -> tuple[bytes, list[str]]:
+        """The new file, and each doubt with its place."""
+        file = SourceFile(name, content, translator.languages)
+        (done,) = translate_documents(pipeline_of(translator), [file], Options(**self.search))
+        warn_of_doubts(done.translations)
+        doubts = [described(one, doubt) for one in done.translations for doubt in one.doubts]
+        return done.content, doubts

@@ -47,11 +47,15 @@ class Translated(BaseModel):
     detectedLanguage: Detection | list[Detection] | None = Field(None, description="With auto")
     alternatives: list[str] | list[list[str]] | None = Field(None, description="If asked for")
     alignment: str | list[str] | None = Field(None, description="If asked for, as 0-0 1-2")
+    doubts: list[str] | list[list[str]] | None = Field(
+        None, description="Why a person should read the translation, if one should"
+    )
     warnings: list[str] | None = Field(None, description="If there are any")
 
 
 class TranslatedFile(BaseModel):
     translatedFileUrl: str = Field(description="It works for half an hour")
+    doubts: list[str] | None = Field(None, description="Each with its place, if there are any")
     warnings: list[str] | None = Field(None, description="If there are any")
 
 

@@ -17,6 +17,11 @@ _CLAUSE_END = re.compile(r"[,;:]\s+|[，；：、]")
 _WORD_END = re.compile(r"\s+")
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it has a character of Chinese or Japanese, which put no spaces between words."""
+    return not text.isascii() and bool(_UNSPACED.search(text))
+
+
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Words lie between spaces, but each character of Chinese or Japanese counts as one."""
     return [word.span() for word in re.finditer(_WORD, text)]

@@ -134,7 +134,11 @@ class Tokenizer:
 
     def prefix_length(self, ids: Sequence[int]) -> int:
         """How many of a text's first tokens are the `prefix`'s."""
-        return len(list(takewhile(bool, map(eq, self.encode(""), ids))))
+        return len(list(takewhile(bool, map(eq, self._prefix_ids, ids))))
+
+    @cached_property
+    def _prefix_ids(self) -> list[int]:
+        return self.encode("")
 
     def unknown(self, text: str) -> list[str]:
         """What each UNKNOWN of `encode(text)` stands for."""

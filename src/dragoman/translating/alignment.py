@@ -2,30 +2,25 @@
 
 import unicodedata
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 
 from dragoman.text.sentences import unit_spans
-from dragoman.translating.drafts import Draft, Drafter
+from dragoman.translating.decoding import Decoder
+from dragoman.translating.drafts import Draft
 from dragoman.weights import Array
 
 
-def align(drafter: Drafter, drafts: Sequence[Draft]) -> list[Array]:
-    """For each, [its text's units, its source's units], with rows that add up to 1."""
-    source, target, longest = drafter.source, drafter.target, drafter.model.longest
-    sources = [source.encode(draft.read)[:longest] for draft in drafts]
-    targets = [draft.tokens[:longest] for draft in drafts]
-    found = {}
-    for number, cross in drafter.engine.cross_attention(sources, targets):
-        draft, start = drafts[number], source.prefix_length(sources[number])
-        unknown = source.unknown(draft.read)
-        read, written = (
-            source.spell(sources[number], unknown),
-            target.spell(targets[number], unknown),
-        )
-        links = token_links(cross[:, :, start:-1])
-        found[number] = unit_links(links, draft.source, read[start:], draft.text, written)
-    return [found[number] for number in range(len(drafts))]
+def align(draft: Draft, decoder: Decoder) -> Array:
+    """[its text's units, its source's units], with rows that add up to 1."""
+    ids = draft.given.ids[: decoder.model.longest]
+    start = decoder.source.prefix_length(ids)
+    steps = [np.frombuffer(step.attention, np.float32) for step in draft.hypothesis.steps]
+    cross = np.stack(steps).reshape(len(steps), -1, len(ids) + 1).swapaxes(0, 1)
+    read = decoder.source.spell(ids)[start:]
+    written = decoder.target.spell(draft.hypothesis.tokens, draft.spelling.letters)
+    return unit_links(token_links(cross[:, :, start:-1]), draft.source, read, draft.text, written)
 
 
 def token_links(cross: Array) -> Array:
@@ -54,22 +49,32 @@ def unit_links(
 
 
 def _shares(text: str, tokens: Sequence[str]) -> Array:
-    """How each token is shared among the units, [tokens, units].
-
-    Characters are matched by their count, which bears stand-ins and a tokenizer's normalising.
-    """
-
-    def size(part: str) -> int:
-        return len("".join(unicodedata.normalize("NFKD", part).split()))
-
-    spans = unit_spans(text)
-    owners = np.repeat(np.arange(len(spans)), [max(1, size(text[a:b])) for a, b in spans])
-    edges = np.cumsum([0, *map(size, tokens)])
-    edges = np.rint(edges * len(owners) / max(1, edges[-1])).astype(int)
-    shares = np.zeros((len(tokens), len(spans)), np.float32)
+    """How each token is shared among the text's units, [tokens, units]."""
+    units = [_bare(text[start:end]) or "?" for start, end in unit_spans(text)]
+    spelt = [_bare(token) for token in tokens]
+    owners = np.repeat(np.arange(len(units)), [len(unit) for unit in units])  # [characters]
+    edges = np.cumsum([0, *map(len, spelt)])  # of the tokens, in their own characters
+    edges = _carried_over(edges, "".join(spelt), "".join(units))
+    shares = np.zeros((len(tokens), len(units)), np.float32)
     for token, row in enumerate(shares):
         # A lone space, or a part of a character, belongs to what follows.
         start = min(edges[token], len(owners) - 1)
         row[owners[start : max(start + 1, edges[token + 1])]] = 1
     evened: Array = shares / shares.sum(axis=1, keepdims=True)
     return evened
+
+
+def _bare(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKD", text).lower().split())
+
+
+def _carried_over(places: Array, spelt: str, text: str) -> Array:
+    """Places in what the tokens spell, as places in the text. They differ around stand-ins."""
+    if spelt == text:
+        return places
+    theirs, ours = [0], [0]
+    for _, _, spelt_end, _, end in SequenceMatcher(None, spelt, text, autojunk=False).get_opcodes():
+        theirs.append(spelt_end)
+        ours.append(end)
+    carried: Array = np.rint(np.interp(places, theirs, ours)).astype(int)
+    return carried

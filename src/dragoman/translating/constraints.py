@@ -1,4 +1,4 @@
-"""The rules that `Translator` puts on a search."""
+"""The rules that translating puts on a search."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from dragoman.search import FREE, UNCONSTRAINED, Choice, Constraint
-from dragoman.text.tokenizer import Tokenizer
+from dragoman.text.tokenizer import END, Tokenizer
 
 _MOST_WANTED = 8  # phrases that are offered at one step: the first that are still missing
 
@@ -27,6 +27,42 @@ class NotBlank(Constraint):
     def advance(self, token: int) -> Constraint:
         is_blank = self.tokenizer.is_blank(token)
         return NotBlank(self.tokenizer, started=True) if is_blank else UNCONSTRAINED
+
+
+class OneOf(Constraint):
+    """One of these outputs and no other: forced decoding, in the same batches as any search."""
+
+    def __init__(self, outputs: Sequence[Sequence[int]], written: int = 0):
+        self.outputs, self.written = outputs, written
+        following = (own[written] if written < len(own) else END for own in outputs)
+        self._choice = Choice(allowed=(), wanted=[*dict.fromkeys(following)])
+
+    def choice(self) -> Choice:
+        return self._choice
+
+    def owed(self) -> int:
+        return min(map(len, self.outputs)) - self.written if END not in self._choice.wanted else 0
+
+    def advance(self, token: int) -> Constraint:
+        place = self.written
+        return OneOf([own for own in self.outputs if token in own[place : place + 1]], place + 1)
+
+
+class Without(Constraint):
+    """On top of other `rules`: these tokens are never written."""
+
+    def __init__(self, rules: Constraint, banned: Sequence[int]):
+        self.rules, self.banned = rules, banned
+
+    def choice(self) -> Choice:
+        choice = self.rules.choice()
+        return choice._replace(banned=(*choice.banned, *self.banned))
+
+    def owed(self) -> int:
+        return self.rules.owed()
+
+    def advance(self, token: int) -> Constraint:
+        return Without(self.rules.advance(token), self.banned)
 
 
 class Phrase(NamedTuple):

@@ -1,158 +1,190 @@
-"""From segments to their translations: codes out, sentences through the model, codes back in."""
+"""The one path from segments to their translations:
 
-import heapq
-import math
-import re
+    normalise → protect → recall → decode → check → repair → place
+
+A format extracts the segments before it, and merges the translations after it.
+"""
+
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from dragoman.bundle import Bundle
-from dragoman.errors import DragomanError, warn_of
-from dragoman.text.protected import in_order, protect
-from dragoman.text.segments import Flat, Segment, expand, flatten
-from dragoman.text.sentences import cut_to_fit, join_translations, split_sentences
-from dragoman.translating.drafts import Draft, Drafter, Options
-from dragoman.translating.placing import Matched, place
-from dragoman.translating.results import Sentence, Translation, word_links
-from dragoman.translating.terms import Memory
+from dragoman.engines import Engine
+from dragoman.errors import DragomanError
+from dragoman.text.segments import Content, Segment, is_line_end, spelt_out
+from dragoman.text.tree_tokenizer import TreeTokenizer
+from dragoman.translating.assembling import assemble
+from dragoman.translating.candidates import Candidate, best_combinations
+from dragoman.translating.decoding import Options
+from dragoman.translating.glossary import Glossary
+from dragoman.translating.memory import Memory
+from dragoman.translating.results import Result, Sentence, Translation, word_links
+from dragoman.translating.sentences import SentenceTranslator
+from dragoman.translating.splitting import Passage, Source, split, split_lines
+from dragoman.translating.unwrapping import Unwrapped, passages, unwrap, wrap
 
-if TYPE_CHECKING:
-    from dragoman.weights import Array
+_BATCH_CHARACTERS = 100_000
+"""Of sentences at a time. Their attention is held until they are placed, and each batch ends with
+a few retries that fill the engine poorly, so this trades memory for speed."""
 
-_MIN_PIECE = 32  # tokens
+Item = TypeVar("Item")
 
 
-class _Source(NamedTuple):
+class _Work(NamedTuple):
+    """A segment that is ready to be decoded."""
+
     segment: Segment
-    flat: Flat
-    parts: list[str]  # sentences with their spacing, and blanks. Together they are the flat text
-    sentences: list[str]
+    unwrapped: Unwrapped
+    passages: list[Passage]
+    recalled: Content | None = None  # a memory's translation of all of it
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for passage in self.passages for source in passage.sources]
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle, drafter: Drafter, memory: Memory):
-        self.drafter, self.memory = drafter, memory
-        self.language = bundle.languages[0] if bundle.languages else None
-        self.longest = min(max(bundle.longest_source, _MIN_PIECE), bundle.model.longest)
+    def __init__(self, bundle: Bundle, engine: Engine, glossary: Glossary, memory: Memory):
+        self.languages, self.glossary, self.memory = bundle.languages, glossary, memory
+        self.engine, self._is_parser = engine, isinstance(bundle.tokenizers.target, TreeTokenizer)
+        self.sentences = SentenceTranslator(bundle, engine, glossary)
+
+    def check(self, options: Options) -> None:
+        """Refuse what cannot be done, whatever the text."""
+        if self._is_parser:
+            raise DragomanError("this model is a parser, and cannot translate. Use `parse`.")
+        options.check()
+        if options.raw and (self.memory or self.glossary):
+            raise DragomanError("--raw is the bare decoder, and takes no glossary or memory.")
 
     def translate(
-        self, segments: Sequence[Segment], options: Options, align: bool = False
-    ) -> list[list[tuple[Segment, Translation]]]:
-        """The best few of each. A `Translation` leaves out the codes that are not text."""
-        if options.raw and (self.memory.targets or self.drafter.glossary.targets):
-            raise DragomanError("--raw is the bare decoder, and takes no glossary or memory.")
-        limit, too_long = self.drafter.model.longest if options.raw else self.longest, list[str]()
-        sources = [self._split(segment, options.raw, limit, too_long) for segment in segments]
-        warn_of(too_long, f"translated in pieces, being longer than the model's {limit:,} tokens")
-        remembered = [[self._remembered(s.flat, one) for one in s.sentences] for s in sources]
-        every = zip(chain(*(s.sentences for s in sources)), chain(*remembered), strict=True)
-        drafts = self.drafter.translate([*{one: 0 for one, known in every if not known}], options)
-        choices = [
-            _best(
-                [known or drafts[one] for one, known in zip(s.sentences, own, strict=True)],
-                options.n,
-            )
-            for s, own in zip(sources, remembered, strict=True)
-        ]
-        unaligned = {
-            id(draft): draft
-            for source, own in zip(sources, choices, strict=True)
-            for number in (range(len(source.sentences)) if align else _with_tags_inside(source))
-            for draft in (chosen[number] for chosen in own)
-        }
-        links: dict[int, Array] = {}
-        if unaligned:
-            from dragoman.translating import alignment  # it imports NumPy
+        self,
+        segments: Iterable[Segment],
+        options: Options,
+        advance: Callable[[float], None] | None = None,
+    ) -> Iterator[list[Result]]:
+        """The best few translations of each segment, in order, whatever files they are from.
 
-            found = alignment.align(self.drafter, [*unaligned.values()])
-            links = dict(zip(unaligned, found, strict=True))
-        return [
-            [_assembled(source, chosen, links, align) for chosen in own]
-            for source, own in zip(sources, choices, strict=True)
-        ]
+        `advance` is told, on any thread, how many more of their characters are done.
+        """
+        self.check(options)
+        for batch in _batches(segments, size):
+            works = [self._prepare(segment, options) for segment in batch]
+            found = self._decode(works, options, advance)
+            for work in works:
+                yield _results(work, found, options)
 
-    def _split(self, segment: Segment, raw: bool, limit: int, too_long: list[str]) -> _Source:
-        is_text = len(segment) == 1 and isinstance(segment[0], str)
-        coded = (
-            segment if raw or (is_text and self.memory.find(str(segment[0]))) else protect(segment)
-        )
-        flat = Flat(str(segment[0]), {}, []) if is_text and coded is segment else flatten(coded)
-        parts: list[str] = []
-        for line in (
-            [flat.text] if self._remembered(flat, flat.text) else re.split("(\n)", flat.text)
-        ):
-            is_whole = raw or self._remembered(flat, line)
-            for sentence in [line] if is_whole else split_sentences(line, self.language):
-                is_known = self._remembered(flat, sentence)
-                pieces = [sentence] if is_known else [*cut_to_fit(sentence, self._count, limit)]
-                parts += pieces
-                too_long += [flat.plain(sentence)] if len(pieces) > 1 else []
-        return _Source(segment, flat, parts, [part.strip() for part in parts if part.strip()])
+    def _prepare(self, segment: Segment, options: Options) -> _Work:
+        if options.raw:
+            return _Work(segment, segment, [split_lines(segment)])
+        # A match for the whole has no sentences, and so could not be aligned.
+        if not options.align and (recalled := self.memory.recall_segment(segment)):
+            return _Work(segment, segment, [], recalled)
+        source, target = self.languages or (None, None)
+        try:
+            unwrapped = unwrap(segment, target)
+            own = [split(passage, source, self.memory) for passage in passages(unwrapped)]
+        except DragomanError as error:
+            raise DragomanError(f"{segment.place}: {error}".removeprefix(": ")) from None
+        return _Work(segment, unwrapped, own)
 
-    def _count(self, text: str) -> int:
-        return len(self.drafter.source.encode(text.strip()))
-
-    def _remembered(self, flat: Flat, sentence: str) -> list[Draft]:
-        text = self.memory.find(flat.plain(sentence))
-        return [self.drafter.given(sentence, text)] if text else []
+    def _decode(
+        self, works: Sequence[_Work], options: Options, advance: Callable[[float], None] | None
+    ) -> dict[Source, list[Candidate]]:
+        sources = list(dict.fromkeys(source for work in works for source in work.sources))
+        to_align = set(sources) if options.align else _with_codes_inside(works)
+        # Progress is in the segments' characters, of which these sentences may be only some.
+        scale = sum(size(work.segment) for work in works) / (sum(map(_length, sources)) or 1)
+        found = {}
+        for batch in _batches(sources, _length):  # one segment may be longer than a batch
+            tell = advance and _scaled(advance, scale * sum(map(_length, batch)))
+            best = self.sentences.translate(batch, options, to_align, tell)
+            found.update(zip(batch, best, strict=True))
+        return found
 
 
-def _ranges(text: str, sentences: Sequence[str]) -> Iterator[tuple[int, int]]:
-    end = 0
-    for sentence in sentences:
-        start = text.index(sentence, end)
-        yield start, (end := start + len(sentence))
+def size(segment: Segment) -> int:
+    """In characters, and never 0."""
+    return 1 + sum(len(item) for item in segment.content if isinstance(item, str))
 
 
-def _with_tags_inside(source: _Source) -> set[int]:
-    places = [at for at, code in source.flat.inserts if code.kind not in ("wrap", "break")]
-    ranges = enumerate(_ranges(source.flat.text, source.sentences) if places else ())
-    return {n for n, (a, b) in ranges if bisect_right(places, a) < bisect_right(places, b - 1)}
+def _length(source: Source) -> int:
+    return len(source.text)
 
 
-def _best(alternatives: Sequence[Sequence[Draft]], n: int) -> list[list[Draft]]:
-    """The `n` best ways to choose one alternative for each sentence of a text."""
-    if n == 1:
-        return [[choices[0] for choices in alternatives]]
-    totals = [0.0]
-    rounds = []  # for each sentence and surviving path: the path it extends, and with what
-    for choices in alternatives:
-        longer = [(t + one.score, path, one) for path, t in enumerate(totals) for one in choices]
-        rounds.append(heapq.nlargest(n, longer, key=lambda entry: entry[0]))
-        totals = [total for total, _, _ in rounds[-1]]
-    combinations = []
-    for path in range(len(totals)):
-        chosen = []
-        for survivors in reversed(rounds):
-            _, path, one = survivors[path]
-            chosen.append(one)
-        combinations.append(chosen[::-1])
-    return combinations
+def _scaled(advance: Callable[[float], None], factor: float) -> Callable[[float], None]:
+    return lambda share: advance(share * factor)
 
 
-def _assembled(
-    source: _Source, drafts: Sequence[Draft], links: "dict[int, Array]", align: bool
-) -> tuple[Segment, Translation]:
-    flat, texts = source.flat, [draft.text for draft in drafts]
-    texts = [in_order(text, flat.words) for text in texts] if flat.words else texts
-    target = Flat(join_translations(source.parts, texts), flat.words, [])
-    matched = []
-    if flat.inserts or align:
-        sides = _ranges(flat.text, source.sentences), _ranges(target.text, texts)
-        matched = list(map(Matched, *sides, (links.get(id(draft)) for draft in drafts)))
-        target = target._replace(inserts=place(flat, target.text, matched))
-    segment = expand(target) if flat.words or flat.inserts else [target.text]
-    original, text = (
-        "".join(i for i in s if isinstance(i, str)) for s in (source.segment, segment)
+def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size_of(item)
+        if total >= _BATCH_CHARACTERS:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _with_codes_inside(works: Sequence[_Work]) -> set[Source]:
+    """The sentences that have a tag between their words, and so must be aligned."""
+    sources = set()
+    for passage in (passage for work in works for passage in work.passages):
+        places = [at for at, code in passage.flat.inserts if not is_line_end(code)]
+        if not places:
+            continue
+        for source, (start, end) in zip(passage.sources, passage.ranges(), strict=True):
+            if bisect_right(places, start) < bisect_right(places, end - 1):
+                sources.add(source)
+    return sources
+
+
+def _results(work: _Work, found: dict[Source, list[Candidate]], options: Options) -> list[Result]:
+    if work.recalled:
+        return [_recalled(work.segment, work.recalled)]
+    choices = [found[source] for source in work.sources]
+    return [_result(work, chosen, options) for chosen in best_combinations(choices, options.n)]
+
+
+def _result(work: _Work, chosen: Sequence[Candidate], options: Options) -> Result:
+    remaining = iter(chosen)
+    assembled = [
+        assemble(passage, [next(remaining) for _ in passage.sources], options.align)
+        for passage in work.passages
+    ]
+    if len(assembled) == 1 and assembled[0].flat.text == work.passages[0].flat.text:
+        content = work.segment.content  # with its soft hyphens and all else
+    else:
+        content = wrap(work.unwrapped, (one.content for one in assembled))
+    text = spelt_out(content)
+
+    alignment = None
+    if options.align and len(assembled) == 1:
+        source_text = spelt_out(work.segment.content)
+        (only,) = assembled
+        alignment = word_links(work.passages[0].flat, source_text, only.flat, text, only.matched)
+    elif options.align:
+        alignment = ()  # the branches of a message are not the words of one text
+    sentences = tuple(map(_sentence, work.sources, chosen))
+    score, log_prob = sum(one.score for one in chosen), sum(one.log_prob for one in chosen)
+    translation = Translation(text, float(score), float(log_prob), sentences, alignment)
+    return Result(work.segment, content, translation)
+
+
+def _sentence(source: Source, candidate: Candidate) -> Sentence:
+    return Sentence(
+        source.spelt_out(source.text),
+        source.spelt_out(candidate.text),
+        candidate.confidence,
+        candidate.doubts,
+        candidate.origin,
     )
-    sentences = tuple(
-        Sentence(
-            flat.plain(d.source), flat.plain(d.text), math.exp(d.log_prob / (len(d.tokens) + 1))
-        )
-        for d in drafts
-    )
-    score, log_prob = sum((d.score for d in drafts), 0.0), sum((d.log_prob for d in drafts), 0.0)
-    alignment = word_links(flat, original, target, text, matched) if align else None
-    return segment, Translation(text, score, log_prob, sentences, alignment)
+
+
+def _recalled(segment: Segment, content: Content) -> Result:
+    text = spelt_out(content)
+    sentence = Sentence(spelt_out(segment.content).strip(), text.strip(), 1.0, origin="memory")
+    return Result(segment, content, Translation(text, 0.0, 0.0, (sentence,)))

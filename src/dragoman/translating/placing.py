@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from dragoman.text.segments import LINK, MARKER, Code, Flat, Verbatim
+from dragoman.text.flat import MARKER, Flat, Insert
+from dragoman.text.segments import Code, verbatim
 from dragoman.text.sentences import unit_spans, word_spans
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 MAX_DEPTH = 50
 """Tags that nest deeper only keep their order."""
 
-Insert = tuple[int, Code]
 Range = tuple[int, int]
 
 
@@ -138,9 +138,9 @@ class _Placer:
             zip(ranges, pairs, strict=True), key=lambda x: x[0]
         ):
             content = self.place(inner, inside, own)
-            if tags[0].name == LINK and not self.target[slice(*own)].strip():
+            if tags[0].role == "link" and not self.target[slice(*own)].strip():
                 words = MARKER.sub("", self.source[slice(*inside)]).split()
-                content.append((own[1], Verbatim("word", " ".join(["", *words]))))
+                content.append((own[1], verbatim("word", " ".join(["", *words]))))
             placed += [(own[0], tags[0]), *content, (own[1], tags[1])]
         return placed
 

@@ -3,8 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from dragoman.text.segments import Flat
+from dragoman.errors import opening
+from dragoman.text.doubts import Doubt
+from dragoman.text.flat import Flat
+from dragoman.text.segments import Content, Origin, Segment, Translated
 from dragoman.text.sentences import unit_spans, word_spans
 from dragoman.translating.placing import Matched
 
@@ -19,6 +23,10 @@ class Sentence:
     text: str
     confidence: float
     """From 0 to 1: the geometric mean of its tokens' probabilities."""
+    doubts: tuple[Doubt, ...] = ()
+    """Why a person should read it, if one should."""
+    origin: Origin = "model"
+    """Or "memory", or "copied" if it had no words."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,37 @@ class Translation:
     def confidence(self) -> float:
         """That of its least confident sentence."""
         return min((sentence.confidence for sentence in self.sentences), default=1.0)
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Those of all its sentences. If it has several, each doubt says which it is about."""
+        if len(self.sentences) == 1:
+            return self.sentences[0].doubts
+        named = (
+            Doubt(doubt.kind, f"In “{opening(sentence.source)}”: {doubt.message}")
+            for sentence in self.sentences
+            for doubt in sentence.doubts
+        )
+        return tuple(dict.fromkeys(named))
+
+    @property
+    def origin(self) -> Origin:
+        """As a sentence's, or "mixed" if a memory had some of its sentences and not others."""
+        origins = {sentence.origin for sentence in self.sentences} - {"copied"}
+        return "mixed" if len(origins) > 1 else next(iter(origins), "copied")
+
+
+class Result(NamedTuple):
+    """A segment's translation, both for its format and for a caller."""
+
+    segment: Segment
+    content: Content
+    translation: Translation
+
+    @property
+    def translated(self) -> Translated:
+        one = self.translation
+        return Translated(self.segment, self.content, one.origin, one.confidence, one.doubts)
 
 
 def word_links(
@@ -60,7 +99,7 @@ def _word_numbers(flat: Flat, text: str) -> list[int]:
     owners = [word for word, (a, b) in enumerate(word_spans(text)) for _ in range(b - a)]
     inserted: Counter[int] = Counter()
     for at, code in flat.inserts:
-        inserted[at] += len("".join(code.value.split()))
+        inserted[at] += len("".join(code.text.split()))
     numbers, seen = [], 0
     for at, character in enumerate(flat.text):
         seen += inserted[at]

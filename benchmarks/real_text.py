@@ -1,0 +1,118 @@
+"""How well t5-small translates software help, EU documents and a program's messages.
+
+    python benchmarks/real_text.py en-de en-fr
+
+Each MODEL is what `dragoman import google-t5/t5-small --to …` wrote. Only the public API is used,
+so the same command measures an earlier release.
+"""
+
+import argparse
+import json
+import re
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import polib
+from measuring import print_table
+from real_sets import HALVES, TAG, Pair, read_sets, without_tags
+
+from dragoman import Translator
+from dragoman.metrics import bleu, chrf
+
+
+def translate_messages(translator: Translator, sources: list[str]) -> list[str]:
+    """As a catalogue, which is how a program's messages come."""
+    catalogue = polib.POFile()
+    catalogue.metadata = {"Content-Type": "text/plain; charset=UTF-8"}
+    for number, source in enumerate(sources):
+        catalogue.append(polib.POEntry(msgid=source, msgctxt=str(number)))
+    translated = translator.translate_document(str(catalogue).encode(), "messages.po")
+    return [entry.msgstr for entry in polib.pofile(translated.decode())]
+
+
+def tagged_words(text: str) -> dict[str, list[str]]:
+    """The words inside each pair of tags, by its opening tag."""
+    found, unclosed = defaultdict(list), []
+    for tag in TAG.finditer(text):
+        if tag[0].startswith("</") and unclosed:
+            opening = unclosed.pop()
+            found[opening[0]].append(without_tags(text[opening.end() : tag.start()]))
+        elif not tag[0].endswith("/>"):
+            unclosed.append(tag)
+    return found
+
+
+def inside_tags(pairs: list[Pair], found: list[str]) -> list[Pair]:
+    """Our words and the reference's, for each pair of tags that holds part of a segment."""
+    compared = []
+    for (source, reference), translation in zip(pairs, found, strict=True):
+        ours, theirs = tagged_words(translation), tagged_words(reference)
+        for tag, contents in tagged_words(source).items():
+            if len(contents) != len(theirs[tag]):
+                continue
+            for number, content in enumerate(contents):
+                if content and content != without_tags(source):
+                    own = ours[tag][number] if number < len(ours[tag]) else ""
+                    compared.append((own, theirs[tag][number]))
+    return compared
+
+
+def is_left_in_english(source: str, reference: str, translation: str) -> bool:
+    """Letters alone are compared, so that a changed capital or number is no translation."""
+    english, theirs, ours = (
+        re.findall(r"[^\W\d_]+", without_tags(text).lower())
+        for text in (source, reference, translation)
+    )
+    return ours == english != theirs
+
+
+def scores(pairs: list[Pair], found: list[str]) -> list[str]:
+    ours = [without_tags(text) for text in found]
+    theirs = [without_tags(reference) for _, reference in pairs]
+    english = sum(is_left_in_english(*pair, text) for pair, text in zip(pairs, found, strict=True))
+    inside = inside_tags(pairs, found)
+    return [
+        f"{len(pairs):,}",
+        f"{english / len(pairs):.2%}",
+        f"{bleu(ours, theirs)[0]:.2f}",
+        f"{chrf(ours, theirs)[0]:.2f}",
+        f"{chrf(*zip(*inside, strict=True))[0]:.2f} ({len(inside)} tags)" if inside else "",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", metavar="MODEL", nargs="+", type=Path)
+    parser.add_argument("--half", choices=HALVES, default="test")
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--keep", metavar="DIR", type=Path, help="save and reuse translations here")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+
+    rows, all_pairs, all_found = [], [], []
+    for model in arguments.models:
+        translator = Translator.load(model, threads=arguments.threads)
+        language = translator.languages[1]
+        for name, whole in read_sets(language).items():
+            pairs = whole[HALVES[arguments.half]]
+            sources = [source for source, _ in pairs]
+            kept = arguments.keep and arguments.keep / f"{name}-{language}-{arguments.half}.json"
+            if kept and kept.exists():
+                found = json.loads(kept.read_text())
+            elif name == "interface":
+                found = translate_messages(translator, sources)
+            else:
+                found = translator.translate(sources)
+            if kept:
+                kept.parent.mkdir(exist_ok=True)
+                kept.write_text(json.dumps(found))
+            rows.append([f"{name}, {language}", *scores(pairs, found)])
+            all_pairs += pairs
+            all_found += found
+    rows.append(["All", *scores(all_pairs, all_found)])
+    print_table(["Set", "Segments", "Left in English", "BLEU", "chrF", "chrF inside tags"], rows)
+
+
+if __name__ == "__main__":
+    main()

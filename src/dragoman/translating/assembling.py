@@ -1,0 +1,37 @@
+"""Place: from the translations of a passage's sentences to its content, with every code back in."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dragoman.text.flat import Flat, expand
+from dragoman.text.protected import in_order
+from dragoman.text.segments import Content
+from dragoman.text.sentences import join_translations
+from dragoman.translating.candidates import Candidate
+from dragoman.translating.placing import Matched, place
+from dragoman.translating.splitting import Passage, ranges_within
+
+
+class Assembled(NamedTuple):
+    content: Content
+    flat: Flat
+    matched: list[Matched]  # if the passage has codes to place, or an alignment was asked for
+
+
+def assemble(passage: Passage, chosen: Sequence[Candidate], is_aligned: bool) -> Assembled:
+    """`chosen` has a translation for each of the passage's sources."""
+    source = passage.flat
+    text = join_translations(passage.parts, [candidate.text for candidate in chosen])
+    matched = _matched(source.text, text, chosen) if source.inserts or is_aligned else []
+    if source.words:
+        text = in_order(text, source.words)
+    target = Flat(text, source.words, place(source, text, matched) if source.inserts else [])
+    content = expand(target) if source.words or source.inserts else [text]
+    return Assembled(content, target, matched)
+
+
+def _matched(source: str, target: str, chosen: Sequence[Candidate]) -> list[Matched]:
+    pieces = [piece for candidate in chosen for piece in candidate.pieces]
+    sources = ranges_within(source, [piece.source for piece in pieces])
+    targets = ranges_within(target, [piece.text for piece in pieces])
+    return list(map(Matched, sources, targets, [piece.links for piece in pieces]))

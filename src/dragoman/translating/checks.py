@@ -1,0 +1,183 @@
+"""Check: each function looks at a draft beside its source, and gives a doubt or None.
+
+None knows a model or a language. Their thresholds are tuned on the tuning half of
+`benchmarks/checks.py`.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from dragoman.text.doubts import Doubt
+from dragoman.text.languages import Languages, same_language
+from dragoman.text.numbers import changed_currencies, changed_numbers
+from dragoman.translating.copying import copied_words
+from dragoman.translating.drafts import Draft
+from dragoman.translating.quotes import has_open_bracket, has_open_quote
+
+LEAST_SOURCE_GAIN = 0.9
+"""A source makes each token of its translation some e² times likelier. Under this, it hardly did."""
+LEAST_ATTENTION, LEAST_BLIND_SOURCE_GAIN = 0.05, 2.0
+"""A model that hardly looked at the words must gain more from them, to be believed."""
+WIDEST_GAP = 1.3
+"""In the terms of `Coverage.gap`. A good translation often merges a long word, but rarely two."""
+MOST_RESISTANCE = 12.0
+"""The log-probability that a code or term may cost, before the sentence counts as bent for it."""
+LEAST_CONFIDENCE = 0.35
+
+_LONGEST_LOOP = 8  # words that repeat
+_SHORTEST_PHRASE = 3  # words. A phrase may not stand twice in a row, but a word may
+_LONGEST_QUOTATION = 60  # characters, in a message
+_WORD = re.compile(r"[^\W_]+")
+
+Check = Callable[[Draft, Languages | None], Doubt | None]
+
+
+def invented(draft: Draft, languages: Languages | None) -> Doubt | None:
+    is_blind = draft.coverage.attention < LEAST_ATTENTION
+    least = LEAST_BLIND_SOURCE_GAIN if is_blind else LEAST_SOURCE_GAIN
+    if draft.source_gain is None or draft.source_gain >= least:
+        return None
+    return Doubt("invented", "The translation hardly depends on the source, and may be invented.")
+
+
+def missing(draft: Draft, languages: Languages | None) -> Doubt | None:
+    if draft.coverage.gap <= WIDEST_GAP:
+        return None
+    return Doubt(
+        "missing", f"The translation may leave out {_quoted(draft.coverage.unseen, draft)}."
+    )
+
+
+def untranslated(draft: Draft, languages: Languages | None) -> Doubt | None:
+    if languages and same_language(*languages):
+        return None
+    source = draft.source.capitalize() if draft.given.in_capitals else draft.source
+    copied = copied_words(source, draft.text)
+    if not copied:
+        return None
+    if copied == source:
+        return Doubt("untranslated", "The text is left as it was, which is right only for a name.")
+    return Doubt("untranslated", f"The words {_quoted(copied, draft)} are not translated.")
+
+
+def loop(draft: Draft, languages: Languages | None) -> Doubt | None:
+    if draft.is_endless:
+        return ENDLESS
+    if _loop_length(draft.text) > _loop_length(draft.source):
+        return Doubt("loop", "The translation repeats itself.")
+    return None
+
+
+ENDLESS = Doubt(
+    "loop", "The translation stopped at the length limit, so it repeats itself or is incomplete."
+)
+
+
+def numbers(draft: Draft, languages: Languages | None) -> Doubt | None:
+    return _changed(*changed_numbers(draft.source, draft.text))
+
+
+def currencies(draft: Draft, languages: Languages | None) -> Doubt | None:
+    return _changed(*changed_currencies(draft.source, draft.text, languages))
+
+
+def misplaced_code(draft: Draft, languages: Languages | None) -> Doubt | None:
+    codes = [stand_in.meant for stand_in in draft.misplaced if not stand_in.is_term]
+    if not codes:
+        return None
+    names = _listed(codes, draft)
+    return Doubt("code", f"The model left out or repeated {names}, so the place is a guess.")
+
+
+def missing_term(draft: Draft, languages: Languages | None) -> Doubt | None:
+    terms = [*draft.missing_terms, *(one.meant for one in draft.misplaced if one.is_term)]
+    if not terms:
+        return None
+    names = _listed(terms, draft)
+    return Doubt("term", f"The model did not use the glossary's {names}, so the place is a guess.")
+
+
+def resisted(draft: Draft, languages: Languages | None) -> Doubt | None:
+    if draft.resistance <= MOST_RESISTANCE:
+        return None
+    names = _listed(draft.forced, draft)
+    return Doubt("forced", f"The model had to be forced to write {names}, which may not fit here.")
+
+
+def spelling(draft: Draft, languages: Languages | None) -> Doubt | None:
+    if draft.spelling.is_sure:
+        return None
+    if (letters := draft.spelling.letters) and all(letters):
+        names = _listed(letters, draft)
+        return Doubt("spelling", f"The model cannot spell a character, and {names} is a guess.")
+    return Doubt("spelling", "The translation lacks a character that the model cannot spell.")
+
+
+def punctuation(draft: Draft, languages: Languages | None) -> Doubt | None:
+    for name, is_open in (("quote", has_open_quote), ("bracket", has_open_bracket)):
+        if is_open(draft.text) and not is_open(draft.source):
+            return Doubt("punctuation", f"A {name} in the translation has no partner.")
+    return None
+
+
+def confidence(draft: Draft, languages: Languages | None) -> Doubt | None:
+    if draft.confidence >= LEAST_CONFIDENCE:
+        return None
+    return Doubt("confidence", "The model is unsure of this translation.")
+
+
+CHECKS: Sequence[Check] = (
+    invented,
+    missing,
+    untranslated,
+    loop,
+    numbers,
+    currencies,
+    misplaced_code,
+    missing_term,
+    resisted,
+    spelling,
+    punctuation,
+    confidence,
+)
+
+
+def check(draft: Draft, languages: Languages | None) -> tuple[Doubt, ...]:
+    return tuple(doubt for one in CHECKS if (doubt := one(draft, languages)))
+
+
+def _changed(lost: list[str], new: list[str]) -> Doubt | None:
+    theirs, ours = ", ".join(lost), ", ".join(new)
+    if lost and new:
+        return Doubt("number", f"The source has {theirs}, but the translation has {ours}.")
+    if lost:
+        return Doubt("number", f"The translation lacks the source's {theirs}.")
+    return Doubt("number", f"The translation has {ours}, but the source doesn't.") if new else None
+
+
+def _loop_length(text: str) -> int:
+    """How many words do nothing but repeat those before them, in the longest loop."""
+    words = _WORD.findall(text.casefold())
+    if len(set(words)) + 2 > len(words):
+        return 0  # a loop repeats two words at least
+    longest = 0
+    for size in range(1, _LONGEST_LOOP + 1):
+        least = size if size >= _SHORTEST_PHRASE else 2 * size
+        run = 0
+        for word, earlier in zip(words[size:], words, strict=False):
+            run = run + 1 if word == earlier else 0
+            if run >= least:
+                longest = max(longest, run)
+    return longest
+
+
+def _listed(texts: Sequence[str], draft: Draft) -> str:
+    return ", ".join(_quoted(text, draft) for text in dict.fromkeys(texts))
+
+
+def _quoted(text: str, draft: Draft) -> str:
+    """With codes as the user wrote them, and not as the model read them."""
+    meanings = {stand_in.name: stand_in.meant for stand_in in draft.given.stand_ins}
+    text = _WORD.sub(lambda word: meanings.get(word[0], word[0]), text)
+    text = draft.given.source.spelt_out(text).strip(" ,;:")
+    return f"“{text[:_LONGEST_QUOTATION]}…”" if len(text) > _LONGEST_QUOTATION else f"“{text}”"

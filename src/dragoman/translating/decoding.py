@@ -1,0 +1,90 @@
+"""Decode: the one place where translating asks the engine for anything."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dragoman.bundle import Bundle
+from dragoman.config import is_number
+from dragoman.engines import Engine
+from dragoman.errors import DragomanError
+from dragoman.search import ALPHA, EXTRA_LENGTH, Constraint, Hypothesis, Request, Search
+from dragoman.translating.constraints import NotBlank, OneOf
+
+Ids = Sequence[int]
+
+MAX_BEAM, MAX_ALPHA = 256, 10
+
+MARGIN = 1.5
+"""A hypothesis this far below the best, in log-probability, is not worth pursuing."""
+
+
+class Options(NamedTuple):
+    """What a caller asks of a translation."""
+
+    beam: int = 4
+    n: int = 1  # translations of each text
+    alpha: float = ALPHA
+    raw: bool = False  # the paper's decoder alone
+    align: bool = False
+
+    def check(self) -> None:
+        for name, value in (("beam", self.beam), ("nbest", self.n)):
+            if not (is_number(value, whole=True) and 1 <= value <= MAX_BEAM):
+                raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
+        if not (is_number(self.alpha, whole=False) and 0 <= self.alpha <= MAX_ALPHA):
+            raise DragomanError(f"alpha is {self.alpha!r}, but must be from 0 to {MAX_ALPHA}.")
+
+
+class Decoder:
+    def __init__(self, bundle: Bundle, engine: Engine):
+        self.model, self.engine, self.languages = bundle.model, engine, bundle.languages
+        self.tokenizers = bundle.tokenizers
+        self.source, self.target = bundle.tokenizers
+        self.not_blank = NotBlank(self.target)
+
+    def max_length(self, source: Ids, raw: bool = False) -> int:
+        extra = EXTRA_LENGTH if raw else max(EXTRA_LENGTH, len(source))
+        return min(len(source) + extra, self.model.longest_output)
+
+    def request(self, source: Ids, rules: Constraint | None = None, raw: bool = False) -> Request:
+        return Request(
+            source[: self.model.longest],
+            self.max_length(source, raw),
+            rules or self.not_blank,
+            keeps_steps=not raw,
+        )
+
+    def search(
+        self,
+        requests: Sequence[Request],
+        options: Options,
+        margin: float = math.inf,
+        on_finish: Callable[[], None] | None = None,
+    ) -> list[list[Hypothesis]]:
+        """The best few of each request. A list is empty if its constraint cannot be met."""
+        if not requests:
+            return []
+        width = max(options.beam, options.n)
+        search = Search(requests, width, options.n, options.alpha, margin, on_finish)
+        self.engine.run(search)
+        return search.results()
+
+    def force(self, pairs: Sequence[tuple[Ids, Ids]]) -> list[Hypothesis]:
+        """Each target as the model would have written it for its source, with its steps."""
+        return [only for (only,) in self.compare([(source, [target]) for source, target in pairs])]
+
+    def compare(self, choices: Sequence[tuple[Ids, Sequence[Ids]]]) -> list[list[Hypothesis]]:
+        """`force` for several targets of each source. What they start with is decoded once."""
+        if not choices:
+            return []
+        longest = self.model.longest_output
+        every = [[tuple(target[:longest]) for target in targets] for _, targets in choices]
+        requests = [
+            Request(source[: self.model.longest], max(map(len, own)), OneOf(own), keeps_steps=True)
+            for (source, _), own in zip(choices, every, strict=True)
+        ]
+        most = max(map(len, every))
+        found = self.search(requests, Options(beam=most, n=most))
+        by_tokens = [{one.tokens: one for one in hypotheses} for hypotheses in found]
+        return [[own[t] for t in targets] for own, targets in zip(by_tokens, every, strict=True)]

@@ -1,0 +1,93 @@
+"""Extract, translate and merge: whole documents through the pipeline."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from dragoman import documents
+from dragoman.documents.document import SourceFile
+from dragoman.errors import DragomanError
+from dragoman.files import atomically
+from dragoman.text.lines import open_bytes
+from dragoman.text.segments import Translated
+from dragoman.translating.decoding import Options
+from dragoman.translating.pipeline import Pipeline, size
+
+Progress = Callable[[int], AbstractContextManager[Callable[[float], None] | None]]
+"""Given a total, it shows progress for as long as it is open, and gives what advances it."""
+
+
+class TranslatedDocument(NamedTuple):
+    content: bytes
+    translations: list[Translated]
+
+
+def no_progress(total: int) -> AbstractContextManager[None]:
+    return nullcontext()
+
+
+def translate_documents(
+    pipeline: Pipeline,
+    files: Sequence[SourceFile],
+    options: Options,
+    progress: Progress = no_progress,
+) -> list[TranslatedDocument]:
+    """The segments of all the files share batches."""
+    pipeline.check(options)
+    extracted = [documents.extract(file) for file in files]
+    segments = [segment for document in extracted for segment in document.segments]
+    done = []
+    with progress(sum(map(size, segments))) as advance:
+        results = pipeline.translate(segments, options, advance)
+        for document in extracted:
+            translations = [next(results)[0].translated for _ in document.segments]
+            done.append(TranslatedDocument(document.merge(translations), translations))
+    return done
+
+
+def translate_file(
+    pipeline: Pipeline,
+    path: Path,
+    out: Path | None = None,
+    review: Path | None = None,
+    *,
+    options: Options,
+    encoding: str,
+    progress: Progress = no_progress,
+) -> TranslatedDocument:
+    if out:
+        documents.check_output(path, out)
+    with open_bytes(path) as stream:
+        content = stream.read(documents.MAX_BYTES + 1)
+    if out and _is_same(out, path):
+        raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
+    if review:
+        check_review(review, [path, out])
+
+    file = SourceFile(str(path), content, pipeline.languages, encoding)
+    (done,) = translate_documents(pipeline, [file], options, progress)
+    if out:
+        with atomically(out) as partial:
+            partial.write_bytes(done.content)
+    if review:
+        from dragoman.review import write_review
+
+        write_review(review, done.translations, pipeline.languages)
+    return done
+
+
+def check_review(review: Path, others: Sequence[Path | None]) -> None:
+    """Refuse a review list that could not be written, or would replace one of the other files."""
+    from dragoman.review import check_path
+
+    check_path(review)
+    for other in others:
+        if other and _is_same(review, other):
+            raise DragomanError(f"the review list would replace {other}. Name another file for it.")
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()

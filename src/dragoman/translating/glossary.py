@@ -1,0 +1,76 @@
+"""A user's terms, and the translations that they must get."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from dragoman.errors import DragomanError, warn_of
+from dragoman.text.sentences import unit_spans
+
+if TYPE_CHECKING:
+    from dragoman.data.entries import Entry
+
+MAX_TERM = 200  # characters
+
+_Units = tuple[str, ...]
+
+
+class Match(NamedTuple):
+    """A term in a sentence."""
+
+    start: int
+    end: int
+    translation: str
+
+
+class Glossary:
+    """A term matches whole words. One with capitals matches only so, and any other in any case."""
+
+    def __init__(self, entries: Iterable["Entry"] = (), origins: Sequence[str] = ()):
+        self.origins = origins  # a line on each file that was read
+        self._targets: dict[_Units, str] = {}
+        clashes = []
+        for entry in entries:
+            if max(len(entry.source), len(entry.target)) > MAX_TERM:
+                raise DragomanError(
+                    f"the glossary's {entry.source[:40]!r} has over {MAX_TERM} characters. "
+                    "Whole sentences belong in a --memory."
+                )
+            target = " ".join(unicodedata.normalize("NFC", entry.target).split())
+            if self._targets.setdefault(_units(entry.source), target) != target:
+                clashes.append(entry.source)
+        warn_of(clashes, "in the glossary with several translations, of which the first is used")
+        self._in_capitals = {
+            tuple(map(str.upper, term)): target for term, target in self._targets.items()
+        }
+        self._lengths = sorted(set(map(len, self._targets)), reverse=True)
+
+    def __bool__(self) -> bool:
+        return bool(self._targets)
+
+    def find(self, sentence: str) -> Iterator[Match]:
+        """Of terms that overlap, the first and longest."""
+        if not self._targets:
+            return
+        spans, units = unit_spans(sentence), _units(sentence)
+        targets = self._in_capitals if sentence.isupper() else self._targets
+        place = 0
+        while place < len(units):
+            for length in self._lengths:
+                term = units[place : place + length]
+                if target := targets.get(term) or targets.get(tuple(map(str.lower, term))):
+                    yield Match(spans[place][0], spans[place + len(term) - 1][1], target)
+                    place += length - 1
+                    break
+            place += 1
+
+
+def _units(text: str) -> _Units:
+    units = (text[start:end] for start, end in unit_spans(text))
+    return tuple(unicodedata.normalize("NFC", unit).replace("’", "'") for unit in units)
+
+
+def term_pattern(target: str) -> re.Pattern[str]:
+    """It may take an ending, and a capital at the start of the sentence."""
+    return re.compile(rf"{re.escape(target)}|^\W*{re.escape(target[0].upper() + target[1:])}")

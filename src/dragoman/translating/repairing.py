@@ -1,0 +1,164 @@
+"""Repair: a sentence that is in doubt is tried again, and the best try wins.
+
+The cheaper ways come first, and each takes all the sentences that still need it as one batch.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dragoman.text.doubts import Doubt
+from dragoman.text.sentences import join_translations
+from dragoman.translating.candidates import Candidate
+from dragoman.translating.checks import check
+from dragoman.translating.decoding import MARGIN, Options
+from dragoman.translating.drafts import Draft, Drafter
+from dragoman.translating.glossary import Glossary
+from dragoman.translating.inputs import ModelInput, prepare
+from dragoman.translating.retries import Retry, clauses, retries, without_copying
+
+_RETRY_BEAM = 6  # at least: it is shared among hypotheses that owe more and less
+_RETRY_HYPOTHESES = 4
+_RETRY_MARGIN = 5.0  # the first search has already tried all that lay close to the best
+
+_MOST_RELUCTANCE = 7.0
+"""How much less likely than a copy its translation may be, in log-probability. A model that is
+surer than this of a copy has met a name."""
+
+_SPLIT_AT_A_CLAUSE = {"invented", "missing", "untranslated", "loop"}
+_FROM_THE_CLAUSES = {"code", "term", "forced", "spelling", "untranslated", "invented"}
+_FINAL_PUNCTUATION = re.compile(r"[\s.,;:。，；：、–—-]*$")
+
+
+@dataclass
+class Case:
+    """One sentence, and all that has been tried for it."""
+
+    first: Draft
+    candidates: list[Candidate]  # best first
+
+    @property
+    def kinds(self) -> set[str]:
+        """Of the doubts that remain."""
+        return {doubt.kind for doubt in self.candidates[0].doubts}
+
+    def consider(self, candidates: Sequence[Candidate]) -> None:
+        """Doubts being equal, the first search stands: a retry must mend something to win."""
+        known = {candidate.text: candidate for candidate in self.candidates}
+        for candidate in sorted(candidates, key=lambda one: -one.score):
+            if candidate.text not in known and self._is_plausible(candidate):
+                known[candidate.text] = candidate
+        self.candidates = sorted(known.values(), key=lambda one: one.faults)
+
+    def _is_plausible(self, candidate: Candidate) -> bool:
+        if self.kinds - {"confidence"} != {"untranslated"}:
+            return True
+        return self.first.hypothesis.log_prob - candidate.log_prob <= _MOST_RELUCTANCE
+
+
+class Repairer:
+    def __init__(self, drafter: Drafter, glossary: Glossary):
+        self.drafter, self.decoder, self.glossary = drafter, drafter.decoder, glossary
+
+    def checked(self, draft: Draft, inherited: Sequence[Doubt] = ()) -> Candidate:
+        doubts = dict.fromkeys((*check(draft, self.decoder.languages), *inherited))
+        return Candidate.of(draft, tuple(doubts))
+
+    def case(self, drafts: Sequence[Draft]) -> Case:
+        """From the drafts of a first search."""
+        candidates = sorted(map(self.checked, drafts), key=lambda one: one.faults)
+        return Case(drafts[0], candidates)
+
+    def repair(self, cases: Sequence[Case], options: Options, may_split: bool = True) -> None:
+        def is_due(case: Case) -> set[str]:
+            """With several translations asked for, each must have its codes and terms."""
+            others = {doubt.kind for one in case.candidates[1:] for doubt in one.doubts}
+            return case.kinds | (others & {"code", "term"})
+
+        tries = [
+            (case, retry)
+            for case in cases
+            if (kinds := is_due(case))
+            for retry in retries(case.first, kinds, self.decoder)
+        ]
+        self._search_again(tries, options)
+        copies = [case for case in cases if "untranslated" in case.kinds]
+        self._search_again([(c, without_copying(c.first, self.decoder)) for c in copies], options)
+        if may_split:
+            self._split([case for case in cases if case.kinds & _SPLIT_AT_A_CLAUSE], options)
+
+    def _search_again(self, tries: Sequence[tuple[Case, Retry]], options: Options) -> None:
+        wider = options._replace(
+            beam=max(options.beam, _RETRY_BEAM), n=max(options.n, _RETRY_HYPOTHESES)
+        )
+        requests = [self.decoder.request(retry.given.ids, retry.rules) for _, retry in tries]
+        found = self.decoder.search(requests, wider, _RETRY_MARGIN)
+        owners, written = [], []
+        for (case, retry), hypotheses in zip(tries, found, strict=True):
+            owners += [case] * len(hypotheses)
+            written += [(retry.given, hypothesis) for hypothesis in hypotheses]
+        drafts = self._with_resistance(owners, self.drafter.draft(written))
+
+        by_case: dict[int, list[Candidate]] = {id(case): [] for case in owners}
+        for case, draft in zip(owners, drafts, strict=True):
+            by_case[id(case)].append(self.checked(draft))
+        for case in {id(case): case for case in owners}.values():
+            case.consider(by_case[id(case)])
+
+    def _with_resistance(self, owners: Sequence[Case], drafts: list[Draft]) -> list[Draft]:
+        """What it costs, given the sentence as it is, to write what the first draft left out."""
+        forced = [number for number, case in enumerate(owners) if _left_out(case.first)]
+        pairs = [(owners[n].first.given.ids, drafts[n].hypothesis.tokens) for n in forced]
+        for number, rescored in zip(forced, self.decoder.force(pairs), strict=True):
+            first = owners[number].first
+            left_out = _left_out(first)
+            cost = (first.hypothesis.log_prob - rescored.log_prob) / len(left_out)
+            drafts[number] = replace(drafts[number], forced=left_out, resistance=cost)
+        return drafts
+
+    def _split(self, cases: Sequence[Case], options: Options) -> None:
+        """Each half is translated alone. Joined, they are checked against the whole source."""
+        halved = [(case, halves) for case in cases if (halves := clauses(case.first))]
+        tokenizers = self.decoder.tokenizers
+        inputs = [
+            prepare(case.first.given.source.part(half.strip()), tokenizers, self.glossary)
+            for case, halves in halved
+            for half in halves
+        ]
+        parts = iter(self._translate_parts(inputs, options._replace(n=1)))
+        owners, pairs, inherited = [], [], []
+        for case, halves in halved:
+            first, second = next(parts), next(parts)
+            doubts = [d for d in (*first.doubts, *second.doubts) if d.kind in _FROM_THE_CLAUSES]
+            for text in _joinings(halves, first.text, second.text):
+                owners.append(case)
+                pairs.append((case.first.given, text))
+                inherited.append(doubts)
+        candidates = list(map(self.checked, self.drafter.read(pairs), inherited))
+        for case, _ in halved:
+            case.consider([one for o, one in zip(owners, candidates, strict=True) if o is case])
+
+    def _translate_parts(self, inputs: Sequence[ModelInput], options: Options) -> list[Candidate]:
+        worded = [given for given in inputs if given.has_words]
+        found = self.decoder.search([self.decoder.request(g.ids) for g in worded], options, MARGIN)
+        drafts = self.drafter.draft([(g, own[0]) for g, own in zip(worded, found, strict=True)])
+        cases = [self.case([draft]) for draft in drafts]
+        self.repair(cases, options, may_split=False)
+        best = (case.candidates[0] for case in cases)
+        return [
+            next(best) if given.has_words else Candidate.copied(given.source.text)
+            for given in inputs
+        ]
+
+
+def _left_out(draft: Draft) -> tuple[str, ...]:
+    return (*(stand_in.meant for stand_in in draft.misplaced), *draft.missing_terms)
+
+
+def _joinings(halves: Sequence[str], first: str, second: str) -> list[str]:
+    """With the source's comma between them, and the second with its capital and without."""
+    pause = "".join(_FINAL_PUNCTUATION.findall(halves[0].rstrip()))
+    if not first.endswith(tuple(",;:，；：、")):
+        first = _FINAL_PUNCTUATION.sub("", first, count=1) + pause
+    seconds = [second] if halves[1][:1].isupper() else [second, second[0].lower() + second[1:]]
+    return [join_translations(halves, [first, own]) for own in dict.fromkeys(seconds)]

@@ -1,0 +1,25 @@
+"""Doubts as warnings, for a caller who has not asked for a review list."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from dragoman.errors import opening, warn
+from dragoman.text.doubts import Doubt
+from dragoman.text.segments import Translated, spelt_out
+
+
+def described(translated: Translated, doubt: Doubt) -> str:
+    """With the segment's place or, if it has none, its first words."""
+    where = str(translated.segment.place) or repr(opening(spelt_out(translated.segment.content)))
+    return f"{where}: {doubt.message}"
+
+
+def warn_of_doubts(translations: Iterable[Translated]) -> None:
+    """One warning for each kind of doubt, which names the first segment that has it."""
+    by_kind: defaultdict[str, list[tuple[Translated, Doubt]]] = defaultdict(list)
+    for translated in translations:
+        for kind, doubt in {doubt.kind: doubt for doubt in reversed(translated.doubts)}.items():
+            by_kind[kind].append((translated, doubt))
+    for first, *others in by_kind.values():
+        more = f" {len(others):,} more like it." if others else ""
+        warn(described(*first) + more)

@@ -1,0 +1,152 @@
+"""Decode, check and repair: from sentences to their best translations."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from math import inf
+
+from dragoman.bundle import Bundle
+from dragoman.engines import Engine
+from dragoman.errors import DragomanError
+from dragoman.search import Hypothesis
+from dragoman.text.doubts import Doubt
+from dragoman.text.sentences import cut_to_fit
+from dragoman.translating.candidates import Candidate, Piece, best_combinations, joined
+from dragoman.translating.checks import ENDLESS
+from dragoman.translating.decoding import MARGIN, Decoder, Options
+from dragoman.translating.drafts import Draft, Drafter
+from dragoman.translating.glossary import Glossary
+from dragoman.translating.inputs import ModelInput, as_it_is, prepare
+from dragoman.translating.repairing import Repairer
+from dragoman.translating.restoring import one_line
+from dragoman.translating.splitting import Source
+
+_SHORTEST_LIMIT = 32  # tokens. A model that learned from shorter sentences is still given so many
+
+_UNREADABLE = Doubt("untranslated", "The model cannot read these characters, so they are copied.")
+
+
+class SentenceTranslator:
+    def __init__(self, bundle: Bundle, engine: Engine, glossary: Glossary):
+        self.decoder, self.glossary = Decoder(bundle, engine), glossary
+        self.drafter = Drafter(self.decoder)
+        self.repairer = Repairer(self.drafter, glossary)
+        self.longest = min(max(bundle.longest_source, _SHORTEST_LIMIT), bundle.model.longest)
+
+    def translate(
+        self,
+        sources: Sequence[Source],
+        options: Options,
+        to_align: Collection[Source] = (),
+        advance: Callable[[float], None] | None = None,
+    ) -> list[list[Candidate]]:
+        """The best few of each. `advance` is told each share of the work as it is done."""
+        limit = self.decoder.model.longest if options.raw else self.longest
+        cuts = [self._cut(source, limit, options.raw) for source in sources]
+        inputs = [given for _, own in cuts for given in own]
+        found = iter(self._translate_inputs(inputs, options, advance))
+        best = []
+        for parts, own in cuts:
+            choices = [next(found) for _ in own]
+            best.append(
+                choices[0] if len(own) == 1 else _rejoined(parts, choices, options.n, limit)
+            )
+        return self._aligned(sources, best, to_align)
+
+    def best_draft(self, sentence: str) -> Draft:
+        """For a look at its attention. The sentence is taken whole."""
+        given = self._prepare(Source(sentence), raw=False)
+        ((best, *_),) = self._translate_inputs([given], Options(), None)
+        return best.pieces[0].draft or self.drafter.read([(given, best.text)])[0]
+
+    def _prepare(self, source: Source, raw: bool) -> ModelInput:
+        if raw:
+            return as_it_is(source, self.decoder.tokenizers)
+        return prepare(source, self.decoder.tokenizers, self.glossary)
+
+    def _cut(self, source: Source, limit: int, raw: bool) -> tuple[list[str], list[ModelInput]]:
+        """The sentence in parts that the model can take, and an input for each that is not blank."""
+        whole = self._prepare(source, raw)
+        if len(whole.ids) <= limit or source.recalled:
+            return [source.text], [whole]
+        encode = self.decoder.source.encode
+        parts = list(cut_to_fit(source.text, lambda text: len(encode(text.strip())), limit))
+        return parts, [self._prepare(source.part(p.strip()), raw) for p in parts if p.strip()]
+
+    def _translate_inputs(
+        self, inputs: list[ModelInput], options: Options, advance: Callable[[float], None] | None
+    ) -> list[list[Candidate]]:
+        settled = [None if options.raw else _without_the_model(given) for given in inputs]
+        asked = [given for given, known in zip(inputs, settled, strict=True) if not known]
+        found = self.decoder.search(
+            [self.decoder.request(given.ids, raw=options.raw) for given in asked],
+            options,
+            margin=MARGIN if options.n == 1 and not options.raw else inf,
+            on_finish=(lambda: advance(1 / len(asked))) if advance else None,
+        )
+        if not all(found):
+            raise DragomanError("the model's scores are not numbers. Train it again.")
+        if options.raw:
+            return [
+                [self._bare(g, one) for one in own] for g, own in zip(asked, found, strict=True)
+            ]
+
+        written = [(g, one) for g, own in zip(asked, found, strict=True) for one in own]
+        drafts = iter(self.drafter.draft(written))
+        cases = [self.repairer.case([next(drafts) for _ in own]) for own in found]
+        self.repairer.repair(cases, options)
+        best = (case.candidates[: options.n] for case in cases)
+        return [[known] if known else next(best) for known in settled]
+
+    def _bare(self, given: ModelInput, hypothesis: Hypothesis) -> Candidate:
+        tokens, log_prob, score, _ = hypothesis
+        text = one_line(self.decoder.target.decode(tokens)) or given.text
+        is_endless = len(tokens) >= self.decoder.max_length(given.ids, raw=True)
+        doubts = (ENDLESS,) if is_endless else ()
+        piece = Piece(given.text, text)
+        return Candidate(text, (piece,), "model", doubts, log_prob, score, len(tokens) + 1)
+
+    def _aligned(
+        self, sources: Sequence[Source], best: list[list[Candidate]], wanted: Collection[Source]
+    ) -> list[list[Candidate]]:
+        """With links for the pieces of the wanted sentences, and no drafts."""
+        pieces = [
+            (source, piece)
+            for source, candidates in zip(sources, best, strict=True)
+            if source in wanted
+            for candidate in candidates
+            for piece in candidate.pieces
+        ]
+        links = {}
+        if pieces:
+            from dragoman.translating.alignment import align  # it imports NumPy
+
+            unread = [(source, piece) for source, piece in pieces if not piece.draft]
+            pairs = [(self._prepare(s.part(p.source), raw=False), p.text) for s, p in unread]
+            read = iter(self.drafter.read(pairs))
+            links = {id(p): align(p.draft or next(read), self.decoder) for _, p in pieces}
+
+        def light(candidate: Candidate) -> Candidate:
+            own = (Piece(p.source, p.text, None, links.get(id(p))) for p in candidate.pieces)
+            return replace(candidate, pieces=tuple(own))
+
+        return [list(map(light, candidates)) for candidates in best]
+
+
+def _without_the_model(given: ModelInput) -> Candidate | None:
+    text = given.source.text
+    if recalled := given.source.recalled:
+        return Candidate(recalled, (Piece(text, recalled),), "memory")
+    if given.has_words:
+        return None
+    is_unreadable = any(map(str.isalpha, text))
+    return replace(Candidate.copied(text), doubts=(_UNREADABLE,) if is_unreadable else ())
+
+
+def _rejoined(
+    parts: list[str], choices: list[list[Candidate]], n: int, limit: int
+) -> list[Candidate]:
+    message = (
+        f"The sentence is translated in pieces, being longer than the model's {limit:,} tokens."
+    )
+    wholes = (joined(parts, chosen) for chosen in best_combinations(choices, n))
+    return [replace(one, doubts=(Doubt("cut", message), *one.doubts)) for one in wholes]

@@ -1,0 +1,99 @@
+"""From a passage to its sentences, of which a memory may have some."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dragoman.text.flat import MARKER, Flat, flatten
+from dragoman.text.segments import Segment, text_of
+from dragoman.text.sentences import split_sentences
+from dragoman.translating.memory import Memory
+
+_AT_LINE_ENDS = re.compile("(\n)")
+
+
+class Source(NamedTuple):
+    """A sentence to translate. Equal ones are translated once."""
+
+    text: str  # with a marker for each word code
+    numbers: tuple[tuple[str, int | None], ...] = ()
+    """The markers that stand for numbers, each with its value if it selects a plural form."""
+    spellings: tuple[tuple[str, str], ...] = ()
+    """Each marker with its code's text, for messages."""
+    recalled: str | None = None  # a memory's translation
+
+    def spelt_out(self, text: str) -> str:
+        return text.translate({ord(marker): own for marker, own in self.spellings})
+
+    def part(self, text: str) -> "Source":
+        """A piece of this sentence, as a sentence of its own."""
+        markers = set(MARKER.findall(text))
+        numbers = tuple(pair for pair in self.numbers if pair[0] in markers)
+        return Source(text, numbers, tuple(pair for pair in self.spellings if pair[0] in markers))
+
+
+class Passage(NamedTuple):
+    flat: Flat
+    parts: list[str]  # sentences with their spacing, and blanks. Together they are the flat text
+    sources: list[Source]  # for each part that is not blank
+
+    def ranges(self) -> list[tuple[int, int]]:
+        """Where each source is in the flat text."""
+        return ranges_within(self.flat.text, [source.text for source in self.sources])
+
+
+def ranges_within(text: str, sentences: list[str]) -> list[tuple[int, int]]:
+    ranges, end = [], 0
+    for sentence in sentences:
+        start = text.index(sentence, end)
+        end = start + len(sentence)
+        ranges.append((start, end))
+    return ranges
+
+
+def split(segment: Segment, language: str | None, memory: Memory) -> Passage:
+    flat = flatten(segment.content)
+    parts, sources = [], []
+    for part, recalled in _stretches(flat, segment, language, memory):
+        parts.append(part)
+        if part.strip():
+            sources.append(make_source(part.strip(), flat, segment.count, recalled))
+    return Passage(flat, parts, sources)
+
+
+def split_lines(segment: Segment) -> Passage:
+    """For the bare decoder, to which a line is a sentence and nothing is a code."""
+    text = text_of(segment.content)
+    lines = _AT_LINE_ENDS.split(text)
+    sources = [Source(line.strip()) for line in lines if line.strip()]
+    return Passage(Flat(text, {}, []), lines, sources)
+
+
+def _stretches(
+    flat: Flat, segment: Segment, language: str | None, memory: Memory
+) -> Iterator[tuple[str, str | None]]:
+    """The longest stretches that the memory has, and single sentences between them."""
+    lines = _AT_LINE_ENDS.split(flat.text)
+    if len(lines) > 1 and (recalled := memory.recall_text(flat.text, flat, segment)):
+        yield flat.text, recalled
+        return
+    for line in lines:
+        sentences = split_sentences(line, language) if line.strip() else [line]
+        if len(sentences) > 1 and (recalled := memory.recall_text(line, flat, segment)):
+            yield line, recalled
+            continue
+        for sentence in sentences:
+            yield sentence, memory.recall_text(sentence, flat, segment)
+
+
+def make_source(
+    text: str, flat: Flat, count: int | None = None, recalled: str | None = None
+) -> Source:
+    """`text` is a stretch of `flat`, and `count` is its segment's."""
+    numbers, spellings = [], []
+    for marker in MARKER.findall(text) if flat.words else ():
+        role = flat.words[marker].role
+        if role in ("number", "count"):
+            numbers.append((marker, count if role == "count" else None))
+        spellings.append((marker, flat.plain(marker)))
+    return Source(text, tuple(numbers), tuple(spellings), recalled)

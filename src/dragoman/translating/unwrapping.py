@@ -1,0 +1,47 @@
+"""Normalise and protect: from a segment to plain passages, with all of its syntax set aside.
+
+Most segments are one passage. An ICU message has one for each branch.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from dragoman.text.icu import find_message
+from dragoman.text.labels import find_label
+from dragoman.text.protected import protect
+from dragoman.text.raised import find_raised
+from dragoman.text.segments import Content, Segment, Wrapping
+from dragoman.translating.normalising import normalise
+
+
+class Wrapped(NamedTuple):
+    wrapping: Wrapping
+    inner: list["Unwrapped"]  # for each of the wrapping's segments
+
+
+Unwrapped = Wrapped | Segment
+
+
+def unwrap(segment: Segment, language: str | None) -> Unwrapped:
+    """`language` is the target's, whose plural categories a message gets."""
+    if wrapping := find_message(segment, language) or find_label(segment):
+        return Wrapped(wrapping, [unwrap(inner, language) for inner in wrapping.segments])
+    normal = replace(segment, content=normalise(segment.content))
+    protected = replace(segment, content=protect(normal))
+    if wrapping := find_raised(protected):
+        return Wrapped(wrapping, list(wrapping.segments))
+    return protected
+
+
+def passages(unwrapped: Unwrapped) -> list[Segment]:
+    if isinstance(unwrapped, Segment):
+        return [unwrapped]
+    return [passage for inner in unwrapped.inner for passage in passages(inner)]
+
+
+def wrap(unwrapped: Unwrapped, translations: Iterator[Content]) -> Content:
+    """The inverse of `unwrap`, given a translation for each passage."""
+    if isinstance(unwrapped, Segment):
+        return next(translations)
+    return unwrapped.wrapping.join([wrap(inner, translations) for inner in unwrapped.inner])
