@@ -102,6 +102,7 @@ def test_an_entry_of_a_table_has_no_context_or_count(tmp_path):
         ("en,fr", "{en},{de}"),
         ("", "pet.{en},{en},{de}"),
         ("", "{n},{en},{de}"),
+        ("", "{en},EN,DE"),
     ],
 )
 def test_unclear_columns_are_refused_with_advice_that_translate_can_follow(tmp_path, header, row):

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from dragoman.errors import DragomanError
 from dragoman.text.languages import Languages, language_code, same_language
 
+MAX_COLUMNS = 2000
+"""A wider row is prose that was split at its commas, and no header."""
+
 _ROLES = {
     **dict.fromkeys(("source", "src", "original", "input"), "source"),
     **dict.fromkeys(("target", "tgt", "trg", "translation", "translated"), "target"),
@@ -52,6 +55,8 @@ class Heading(NamedTuple):
 
 def is_header(cells: Sequence[str], languages: Languages | None) -> bool:
     """Whether a cell is a name asked for, or two are names that such columns usually have."""
+    if len(cells) > MAX_COLUMNS:
+        return False
     if languages and {name.casefold() for name in languages} & {*map(_label, cells)}:
         return True
     headings = _headings(cells, languages)

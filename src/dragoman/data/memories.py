@@ -210,6 +210,9 @@ class Po:
 
 
 def _trusted_targets(message: Message) -> list[str]:
+    """Its msgstr, or each plural form's at that form's index."""
     if "fuzzy" in message.flags:
         return [""]
-    return [token.text for token in message.translations]
+    if not message.is_plural:
+        return [message.text("msgstr")]
+    return [message.text(f"msgstr[{index}]") for index in range(len(message.translations))]

@@ -12,7 +12,7 @@ from dragoman.data import tsv
 from dragoman.data.columns import Columns, UnclearPair, choose_columns, is_header, shown
 from dragoman.data.tagged import choose_direction, find_tag_columns
 from dragoman.errors import DragomanError, counted, warn
-from dragoman.text.languages import Languages
+from dragoman.text.languages import Languages, language_code
 from dragoman.text.lines import MAX_LINE, read_lines
 
 Row = tuple[int, list[str]]
@@ -23,6 +23,7 @@ _TITLE_ROWS = 10
 _PAIRS_ABOVE_HEADER = 3
 _NUMBER = re.compile(r"[\d\s.,:/-]*")
 _LICENCE = re.compile(r"CC[- ]?(?:BY|0)")  # as Tatoeba's exports have in a third column
+_ADD_HEADERS = "Give them headers, and name those with --langs, as in --langs en de"
 _RETURN = "\udc0d"  # stands in for a lone CR, at which `csv` would end the row
 
 
@@ -148,6 +149,14 @@ class Table:
         self.columns = choose_columns(names, languages, f"{self.path}, line {self.header_line}")
         source, target = shown(names[self.columns.source]), shown(names[self.columns.target])
         self.description = f"the columns {source} and {target}"
+        below = [cells for line, cells in rows if line > self.header_line]
+        for column in (self.columns.source, self.columns.target):
+            if _repeats_a_code(names[column], column, below):
+                raise UnclearPair(
+                    f"{self.path}: column {column + 1} holds the code {shown(names[column])} and "
+                    "no text, so it is unclear which columns are the pair",
+                    _ADD_HEADERS,
+                )
         if any(line < self.header_line and _filled(cells) > 1 for line, cells in rows):
             warn(f"{self.path}: line {self.header_line} is the header; what is above is left out.")
 
@@ -165,7 +174,7 @@ class Table:
             problem = f"column {numeric[0] + 1} holds numbers" if numeric else "its rows differ"
             raise UnclearPair(
                 f"{self.path}: {problem}, so it is unclear which columns are the pair",
-                "Give them headers, and name those with --langs, as in --langs en de",
+                _ADD_HEADERS,
             )
         self.columns = Columns(used[0], used[1], languages)
         self.description = f"columns {used[0] + 1} and {used[1] + 1}, with no header"
@@ -183,6 +192,13 @@ class Table:
 def _holds_numbers(column: list[str]) -> bool:
     """The top cell is passed over, as it may be a header that we don't know."""
     return all(map(_NUMBER.fullmatch, column[1:] or column))
+
+
+def _repeats_a_code(heading: str, column: int, rows: list[list[str]]) -> bool:
+    """Whether what looks like a header's EN is only the first of a column of them."""
+    repeats = sum(cells[column : column + 1] == [heading] for cells in rows)
+    is_code = len(heading.strip()) <= len("en-US") and language_code(heading) is not None
+    return is_code and 2 * repeats > len(rows)
 
 
 def _may_be_a_side(column: list[str], rows: int) -> bool:
