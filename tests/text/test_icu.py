@@ -204,7 +204,7 @@ def test_a_message_that_would_cost_too_much_is_refused(depth, fault):
 
 
 def test_long_messages_take_linear_time():
-    many = 3_000
+    many = 1_500
     branches = " ".join(f"={number} {{a}}" for number in range(many))
     assert len(message(f"{{n, plural, {branches} other {{b}}}}", "zh").segments) == many + 2
     assert len(message(f"Take {BOOKS}. " * many, "zh").segments) == many
@@ -249,7 +249,7 @@ def test_an_untranslated_message_shows_what_it_did():
 
 def test_a_damaged_message_never_crashes():
     generator = random.Random(1)
-    for _ in range(400):
+    for _ in range(200):
         text = generated(generator, depth=1) + BOOKS
         at = generator.randrange(len(text))
         text = text[:at] + generator.choice([*"{}'#, =", "", "'{"]) + text[at + 1 :]

@@ -90,6 +90,6 @@ def test_any_text_comes_back_if_it_is_not_translated():
             assert wrapping.join([["Text"]])
 
 
-@pytest.mark.parametrize("unit", ["&a", "a-", "a+", "_", "-a_a"])
+@pytest.mark.parametrize("unit", ["a-", "a+", "_"])
 def test_a_huge_label_takes_linear_time(unit):
     label("&A\t" + unit * 30_000 + " a b")

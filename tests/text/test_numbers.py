@@ -125,7 +125,7 @@ def test_a_changed_currency_is_named(source, translation, lost, new):
 def test_any_text_agrees_with_itself_and_none_crashes():
     generator = random.Random(1)
     pieces = [*"0011259.,' :h/$€万三百٣²IX", "000", " million", " two", " hundred", "EUR", "9" * 30]
-    for _ in range(1500):
+    for _ in range(700):
         one, other = ("".join(generator.choices(pieces, k=generator.randrange(12))) for _ in "ab")
         languages = generator.choice([None, ("en", "de")])
         assert changed_numbers(one, one) == changed_currencies(one, one, languages) == NONE

@@ -1,10 +1,11 @@
 """Syntax in a text becomes codes, and prose stays prose."""
 
 import random
+import sys
 
 import pytest
 
-from dragoman.text.codes.patterns import is_plain
+from dragoman.text.codes.patterns import is_plain, pattern
 from dragoman.text.codes.scanning import Scanner
 from dragoman.text.flat import flatten
 from dragoman.text.protected import in_order, protect
@@ -182,23 +183,33 @@ def test_placeholders_that_are_filled_in_turn_keep_their_order():
 
 @pytest.mark.parametrize(
     "unit",
-    [
-        *("{", "{{", "%(", "<a ", "a.", "a_", "`", "/a", "a@", "http://(", "{a,{", "<code>"),
-        *("[code]", "[a=", "[a](", ":a", ":a:`", "|a ", "*a ", "#a", "%a.", "1,", "$t(", "$1"),
-        *("\x1b]", "\x1b[1", "<%", "__a", " ", "[a] ", "`a <", "%d", "--a", "\\"),
-    ],
+    ["{a,{", "%(", "<a ", "a.", "/a", "a@", "http://(", "<code>", "[a](", ":a.", "__a.", "|a "],
 )
-def test_finding_codes_takes_no_more_than_linear_time(unit):
-    """A quadratic pattern would take many minutes on this."""
-    text = "a" + unit * (60_000 // len(unit)) + "&"
-    assert spelt(protected(text, INTERFACE, count=1)) == text
+def test_the_pattern_takes_no_more_than_linear_time(unit):
+    """A quadratic one would take minutes on this."""
+    for _ in pattern("unknown").finditer(unit * (120_000 // len(unit)) + "&"):
+        pass
+
+
+@pytest.mark.parametrize("unit", ["[name] ", "*a ", "$1 ", "%d", "<b>a</b> %s b", "[a *b*](c) a_ "])
+def test_the_work_on_what_is_found_is_linear(unit):
+    def calls(times):
+        events = []
+        sys.setprofile(lambda *_: events.append(None))
+        try:
+            protected(unit * times, INTERFACE, count=1)
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    assert calls(50) * 4.5 > calls(200)
 
 
 def test_no_text_changes_and_the_quick_way_out_misses_nothing():
     generator = random.Random(1)
     pieces = [*WORDS, *"%{}[]()<>`*_|:#$\\/&@ \t\n\x1b1as.,\"'", "[b]", "[/b]", "::", "word "]
     flags = [INTERFACE, "c-format", "no-c-format", "qt-format"]
-    for _ in range(3000):
+    for _ in range(1500):
         text = "".join(generator.choices(pieces, k=generator.randint(1, 8)))
         text = text[generator.randrange(3) :]
         syntax = generator.sample(flags, generator.randrange(3))

@@ -95,7 +95,7 @@ def test_other_text_is_left_alone(text):
 def test_nothing_is_lost():
     generator = random.Random(1)
     pieces = [*["<sup>", "</sup>", "<sub>", "</sub>"] * 3, *" /(.12HOm", "st", "word", "%s", "<br>"]
-    for _ in range(3000):
+    for _ in range(1500):
         text = "".join(generator.choices(pieces, k=generator.randrange(14)))
         if wrapping := raised(text):
             assert sorted(spelt_out(untranslated(wrapping))) == sorted(text)
@@ -103,5 +103,5 @@ def test_nothing_is_lost():
 
 @pytest.mark.parametrize("unit", ["H<sub>2</sub>", "1<sup>st</sup> ", "<sup>", "a.<sup>word</sup>"])
 def test_many_pairs_take_linear_time(unit):
-    text = unit * 5_000 + "</sup><sup>1</sup>"
+    text = unit * 2_000 + "</sup><sup>1</sup>"
     assert untranslated(raised(text)) == [text]

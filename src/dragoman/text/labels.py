@@ -5,6 +5,7 @@ the same letter. Where a mark gives the key, two of them stand for the character
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -20,7 +21,6 @@ from dragoman.text.segments import (
     text_of,
     tidied,
 )
-from dragoman.text.sentences import WITHOUT_SPACES
 
 MAX_WORDS = 14
 """The longest labels are those of check boxes. What is longer is a message, and has no key."""
@@ -47,7 +47,6 @@ _SHORTCUT = re.compile(
 _NAME = re.compile(r"[\w.]+")
 _EMPHASIS_ENDS = re.compile(r"[^\W_]_(?!\w)")
 _FULL_STOP = re.compile(r"\w\.\s*$")
-_NO_LETTER_KEYS = re.compile(f"[{WITHOUT_SPACES}\uac00-\ud7af]")  # with Korean
 _ENDING = ".…:： \n"
 
 
@@ -140,7 +139,8 @@ def _without_key(
         return content, None
 
     index, found = candidates[0]
-    key = _Key(*(found["added"] or found["key"]))
+    spelling = found["added"] or found["key"]
+    key = _Key(mark=spelling[0], letter=spelling[1])
     start, end = found.span() if found["added"] else (found.start("key"), found.start("key") + 1)
     bare = [*content]
     bare[index] = found.string[:start] + found.string[end:]
@@ -164,7 +164,8 @@ def _is_key(found: re.Match[str]) -> bool:
     """Whether the mark gives a key, unlike those of R&D, user_id and a=1&b=2."""
     if not found["key"]:
         return bool(found["added"])
-    head, (mark, letter), tail = found["head"], found["key"], found["tail"]
+    head, tail = found["head"], found["tail"]
+    mark, letter = found["key"][0], found["key"][1]
     if tail.endswith("=") or (mark == "_" and "_" in tail.replace("__", "")):
         return False
     if not head:
@@ -198,8 +199,8 @@ def _with_key(items: list[str | Code], key: _Key) -> list[str | Code]:
 
 def _place_for(items: Content, letter: str) -> tuple[int, int] | None:
     """The item and the character that get the mark: the same letter at best, and a word's first."""
-    if _NO_LETTER_KEYS.search(text_of(items)):
-        return None
+    if any(c.isalpha() and unicodedata.east_asian_width(c) == "W" for c in text_of(items)):
+        return None  # no one key types these
     for wanted in (rf"\b{letter}", letter, "[a-z]", r"[^\W_]"):
         for index, item in enumerate(items):
             if isinstance(item, str) and (found := re.search(wanted, item, re.IGNORECASE)):

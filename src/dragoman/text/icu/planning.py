@@ -1,8 +1,7 @@
 """From a message's parts to whole sentences, and the plan for putting their translations back."""
 
 from collections.abc import Collection
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from dragoman.errors import DragomanError
 from dragoman.text.codes.placeholders import find_count, is_number
@@ -21,7 +20,8 @@ MAX_GROWTH = 500
 any language."""
 
 
-class _Context(NamedTuple):
+@dataclass(frozen=True)
+class _Context:
     """Where in the translated message some parts will be."""
 
     innermost: Selector | None = None
@@ -35,7 +35,7 @@ class _Context(NamedTuple):
 
     def within(self, selector: Selector, form: Form) -> "_Context":
         if selector.type == "select":
-            return self._replace(innermost=selector)
+            return replace(self, innermost=selector)
         return _Context(selector, selector, form.count)
 
 

@@ -1,8 +1,8 @@
 """Which branches a choice has in the target language, and from which of the source's each comes."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from dragoman.text.icu.syntax import CATEGORIES, Choice
 from dragoman.text.locales import find_locale
@@ -15,7 +15,8 @@ _USUAL_COUNTS = {**_NAMESAKES, "few": 3, "many": 11, "other": 5}
 """For a language that CLDR doesn't know, whose message keeps the source's categories."""
 
 
-class Form(NamedTuple):
+@dataclass(frozen=True)
+class Form:
     """A branch of the translation."""
 
     key: str

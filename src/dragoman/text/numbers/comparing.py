@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from dragoman.text.languages import Languages
 from dragoman.text.numbers.numerals import read_numerals
-from dragoman.text.numbers.reading import Number, read_numbers
+from dragoman.text.numbers.reading import Number, read_numbers, sifted
 
 MAX_IN_WORDS = 12
 """A number up to this is often a word or a month's name on the other side. Babel has no words
@@ -40,7 +40,7 @@ def changed_numbers(
     With `languages`, words such as `million` are known, and must agree too. Without them, any word
     after a number might be one.
     """
-    if not (_DIGIT.search(source) or _DIGIT.search(translation)):
+    if not _DIGIT.search(sifted(source + translation)):
         return [], []
     source_language, target_language = languages or (None, None)
     ours, theirs = read_numbers(source, source_language), read_numbers(translation, target_language)

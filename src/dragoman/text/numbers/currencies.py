@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dragoman.text.languages import Languages
 from dragoman.text.locales import find_locale
-from dragoman.text.sentences import WITHOUT_SPACES
+from dragoman.text.numbers.reading import sifted
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -21,7 +21,6 @@ _STEM = 4
 
 _CODE_BY_NUMBER = re.compile(r"\b[A-Z]{3}(?=\s?\d)|(?:(?<=\d)|(?<=\d\s))[A-Z]{3}\b")
 _BETWEEN_WORDS = re.compile(r"\(.*\)|[\s’'.,-]+")
-_UNSPACED = re.compile(f"[{WITHOUT_SPACES}]")
 
 
 def changed_currencies(
@@ -31,7 +30,7 @@ def changed_currencies(
 
     A code such as EUR counts too, but only where another currency has taken its place.
     """
-    if not (_signs_and_digits().search(source) or _signs_and_digits().search(translation)):
+    if not _signs_and_digits().search(sifted(source + translation)):
         return [], []
     tags = ("en", *(languages or ()))
     lost = [own for own in _mentions(source) if not _is_named(own, translation, tags)]
@@ -54,7 +53,7 @@ def _signs_and_digits() -> re.Pattern[str]:
 
 def _mentions(text: str) -> list[str]:
     """Each sign and each code, once."""
-    signs = [sign for sign in _signs_and_digits().findall(text) if not sign.isdigit()]
+    signs = [sign for sign in _signs_and_digits().findall(sifted(text)) if not sign.isdigit()]
     codes = [code for code in _CODE_BY_NUMBER.findall(text) if code in _english().currencies]
     return list(dict.fromkeys(signs + codes))
 
@@ -88,7 +87,7 @@ def _spellings(mention: str, languages: tuple[str, ...]) -> re.Pattern[str]:
 
 def _inflected(word: str) -> str:
     """A pattern for a name. A short one takes an ending only after a number: Europe is no euro."""
-    if len(word) > _STEM or _UNSPACED.match(word):
+    if len(word) > _STEM or _is_wide(word):
         return re.escape(word)
     return rf"\d\s?{re.escape(word)}|\b{re.escape(word)}s?\b"
 
@@ -131,7 +130,7 @@ def _units(locale: "Locale") -> dict[str, set[str]]:
     counts = (None, 1, 2, 5)  # these select the forms that most languages have
     names = {
         code: [_words(name) for name in {get_currency_name(code, n, locale) for n in counts}]
-        for code in locale.currencies
+        for code in map(str, locale.currencies)
     }
     shared = Counter(word for own in names.values() for word in set().union(*own))
     places = {word[:_STEM] for name in locale.territories.values() for word in _words(name)}
@@ -150,4 +149,9 @@ def _units(locale: "Locale") -> dict[str, set[str]]:
 def _words(name: str) -> list[str]:
     """In a script with no spaces, the last two characters stand for the unit: ドル for 米ドル."""
     words = filter(None, _BETWEEN_WORDS.split(unicodedata.normalize("NFKC", name).lower()))
-    return [word[-2:] if _UNSPACED.match(word) else word for word in words]
+    return [word[-2:] if _is_wide(word) else word for word in words]
+
+
+def _is_wide(word: str) -> bool:
+    """Whether it is Chinese, Japanese or Korean, where a unit touches the words around it."""
+    return unicodedata.east_asian_width(word[0]) == "W"

@@ -7,11 +7,9 @@ from decimal import Decimal
 from functools import cache
 from itertools import chain
 
-from dragoman.text.languages import HAN
-from dragoman.text.numbers.reading import MAX_DIGITS, with_ascii_digits
+from dragoman.text.numbers.reading import MAX_DIGITS, is_han_numeral, with_ascii_digits
 
 _ROMAN = re.compile(r"\b[IVXL]{1,8}(?=[a-zè]{0,3}\b)")  # XIV, and the French XIXe
-_HAN = re.compile(f"[{HAN}〇]")
 _DIGITS_OR_CHARACTER = re.compile(r"\d++(?:\.\d++)?|.", re.DOTALL)
 _MYRIAD = 10_000
 
@@ -21,7 +19,7 @@ _AEGEAN_NUMBERS = range(0x10107, 0x10134)  # the units, tens, hundreds and thous
 
 def read_numerals(text: str) -> set[Decimal]:
     """The values of what may be numbers, such as XIV, 三百五十, 3万5000 and forty-two."""
-    values = chain(_roman(text), _chinese(text), _english(text))
+    values: Iterator[int | Decimal] = chain(_roman(text), _chinese(text), _english(text))
     # "I", "one" and 一 are too often no number at all.
     return {Decimal(value) for value in values if value != 1}
 
@@ -37,14 +35,14 @@ def _roman(text: str) -> Iterator[int]:
 
 
 def _chinese(text: str) -> Iterator[Decimal]:
-    if not _HAN.search(text):
+    if not any(map(is_han_numeral, text)):
         return
     values: list[Decimal] = []
     has_han = False
     for part in _DIGITS_OR_CHARACTER.findall(with_ascii_digits(text) + " "):
         if part[0].isdecimal() and len(part) <= MAX_DIGITS:
             values.append(Decimal(part))
-        elif _HAN.match(part) and part.isnumeric():
+        elif is_han_numeral(part):
             values.append(Decimal(unicodedata.numeric(part)))
             has_han = True
         else:

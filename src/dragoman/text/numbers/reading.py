@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 
-from dragoman.text.languages import HAN
 from dragoman.text.locales import find_locale
 
 MAX_DIGITS = 24
@@ -26,8 +25,8 @@ _NUMBER = re.compile(
 _DIGITS = re.compile(r"\d+")
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
 _WORD_FOLLOWS = re.compile(r"[\s-]?[^\W\d_]")
-_HAN = re.compile(f"[{HAN}]")
-_HANGUL = re.compile("[\uac00-\ud7af]")
+_HANGUL = "[\uac00-\ud7af]"  # it is slow to compile, so that waits until it is needed
+_DULL_BYTES = bytes(byte for byte in range(128) if chr(byte) not in "0123456789$")
 
 _ANY_SCALE = (10**3, 10**6, 10**9)
 """What a word after a number may multiply it by, in a language that is not known."""
@@ -64,7 +63,7 @@ class Number:
 
 def read_numbers(text: str, language: str | None) -> list[Number]:
     plain = with_ascii_digits(text)
-    if _HANGUL.search(text):
+    if not text.isascii() and re.search(_HANGUL, text):
         language = "ko"
     numbers: list[Number] = []
     previous_end = 0
@@ -100,6 +99,16 @@ def _sum(first: Number, second: Number) -> Number:
     return replace(second, text=text, groups=groups, value=value, before=first.before)
 
 
+def sifted(text: str) -> str:
+    """Only the characters that could be digits or currency signs, far sooner than a search."""
+    return text.encode(errors="ignore").translate(None, _DULL_BYTES).decode()
+
+
+def is_han_numeral(character: str) -> bool:
+    """These are the only letters to which Unicode gives a value."""
+    return character == "〇" or (character.isalpha() and character.isnumeric())
+
+
 def with_ascii_digits(text: str) -> str:
     """The same text, of the same length, with 3 for ٣ or ३."""
     if text.isascii():
@@ -120,7 +129,7 @@ def _scale(text: str, end: int, language: str | None) -> tuple[int, int]:
     scale, scale_end = 1, end
     start = end + (text[end : end + 1] == " ")
     for index, character in enumerate(text[start : start + 2], start):
-        if not _HAN.match(character) or unicodedata.numeric(character, 0) < 10:
+        if not is_han_numeral(character) or unicodedata.numeric(character) < 10:
             break
         scale, scale_end = scale * int(unicodedata.numeric(character)), index + 1
     if scale == 1 and language and _WORD_FOLLOWS.match(text, end):
@@ -140,7 +149,7 @@ def _scale_words(language: str) -> tuple[re.Pattern[str], dict[str, int]]:
             for size, form in by_size.items():
                 # A pattern such as "00 Mio'.'" is for 10,000,000, so its word means a million.
                 word = " ".join(re.sub("[0'.]", "", form.pattern).lower().split())
-                if len(word) > 1 or _HANGUL.match(word):
+                if len(word) > 1 or (not word.isascii() and re.match(_HANGUL, word)):
                     zeros = max(form.pattern.count("0"), 1)
                     scales.setdefault(word, int(size) // 10 ** (zeros - 1))
     words = [r"\s".join(map(re.escape, word.split())) for word in sorted(scales, key=len)[::-1]]
