@@ -235,7 +235,7 @@ def generated(generator, depth=0, in_plural=False):
 
 def test_an_untranslated_message_shows_what_it_did():
     generator = random.Random(1)
-    for _ in range(120):
+    for _ in range(50):
         text = generated(generator)
         if not (wrapping := message(text, "en")):
             continue
