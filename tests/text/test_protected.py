@@ -84,7 +84,7 @@ def test_plain_prose_is_not_even_copied():
         ("%sfoo%s", "c-format", ["%s", "%s"]),
         ("%sfoo%s", INTERFACE, ["%s", "%s"]),
         ("%d%% done", "c-format", ["%d%%"]),
-        ("%dx%d or 0%d", "c-format", ["%d", "%d", "%d"]),
+        ("%dx%d, %dpx or 0%d", "c-format", ["%dx%d", "%dpx", "%d"]),
         ("Got % d and %<PRIu64> and %2$*1$d", "c-format", ["% d", "%<PRIu64>", "%2$*1$d"]),
         ("100%sure", "c-format", ["%s"]),
         ("100%sure, I am %sure", "no-c-format", []),

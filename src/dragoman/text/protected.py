@@ -1,5 +1,6 @@
 """Finding what in a text must not be translated: placeholders, addresses, code, emoji and tags."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
@@ -9,6 +10,8 @@ from dragoman.text.codes.placeholders import find_count
 from dragoman.text.codes.scanning import IN_TURN, Delimiter, Scanner, Token
 from dragoman.text.flat import MARKER
 from dragoman.text.segments import Code, Content, Segment, Verbatim, tidied, verbatim
+
+_UNIT = re.compile(r"[A-Za-z]{1,2}(?![^\W\d])")  # the px of %dpx, and the x of %dx%d
 
 
 def protect(segment: Segment) -> Content:
@@ -22,7 +25,8 @@ def protect(segment: Segment) -> Content:
     tokens: list[Token] = []
     for item in segment.content:
         tokens += scanner.scan(item) if isinstance(item, str) else [item]
-    content = list(_with_words_joined(tidied(_with_emphasis(tokens))))
+    content = _with_units(tidied(_with_emphasis(tokens)))
+    content = list(_with_words_joined(content))
     if segment.count is not None:
         _mark_count(content)
     return content
@@ -54,6 +58,19 @@ def _with_emphasis(tokens: list[Token]) -> list[str | Code]:
                 unclosed[token.text] = len(items)
             items.append(token.text)
     return items
+
+
+def _with_units(content: Content) -> list[str | Code]:
+    """A unit that touches a number's placeholder becomes part of it, and so gets no space."""
+    items: list[str | Code] = []
+    for item in content:
+        number = items[-1] if items else None
+        unit = _UNIT.match(item) if isinstance(item, str) else None
+        if unit and isinstance(number, Verbatim) and number.role == "number":
+            items[-1] = verbatim("word", number.text + unit[0], number.name, "number")
+            item = unit.string[unit.end() :]
+        items.append(item)
+    return tidied(items)
 
 
 def _with_words_joined(content: Content) -> Iterator[str | Code]:
