@@ -29,23 +29,20 @@ class NotBlank(Constraint):
         return NotBlank(self.tokenizer, started=True) if is_blank else UNCONSTRAINED
 
 
-class OneOf(Constraint):
-    """One of these outputs and no other: forced decoding, in the same batches as any search."""
+class Exactly(Constraint):
+    """These tokens and no others: forced decoding, in the same batches as any search."""
 
-    def __init__(self, outputs: Sequence[Sequence[int]], written: int = 0):
-        self.outputs, self.written = outputs, written
-        following = (own[written] if written < len(own) else END for own in outputs)
-        self._choice = Choice(allowed=(), wanted=[*dict.fromkeys(following)])
+    def __init__(self, tokens: Sequence[int], written: int = 0):
+        self.tokens, self.written = tokens, written
 
     def choice(self) -> Choice:
-        return self._choice
+        return Choice(allowed=(), wanted=(self.tokens[self.written] if self.owed() else END,))
 
     def owed(self) -> int:
-        return min(map(len, self.outputs)) - self.written if END not in self._choice.wanted else 0
+        return len(self.tokens) - self.written
 
     def advance(self, token: int) -> Constraint:
-        place = self.written
-        return OneOf([own for own in self.outputs if token in own[place : place + 1]], place + 1)
+        return Exactly(self.tokens, self.written + 1)
 
 
 class Without(Constraint):

@@ -9,7 +9,7 @@ from dragoman.config import is_number
 from dragoman.engines import Engine
 from dragoman.errors import DragomanError
 from dragoman.search import ALPHA, EXTRA_LENGTH, Constraint, Hypothesis, Request, Search
-from dragoman.translating.constraints import NotBlank, OneOf
+from dragoman.translating.constraints import Exactly, NotBlank
 
 Ids = Sequence[int]
 
@@ -72,19 +72,9 @@ class Decoder:
 
     def force(self, pairs: Sequence[tuple[Ids, Ids]]) -> list[Hypothesis]:
         """Each target as the model would have written it for its source, with its steps."""
-        return [only for (only,) in self.compare([(source, [target]) for source, target in pairs])]
-
-    def compare(self, choices: Sequence[tuple[Ids, Sequence[Ids]]]) -> list[list[Hypothesis]]:
-        """`force` for several targets of each source. What they start with is decoded once."""
-        if not choices:
-            return []
-        longest = self.model.longest_output
-        every = [[tuple(target[:longest]) for target in targets] for _, targets in choices]
-        requests = [
-            Request(source[: self.model.longest], max(map(len, own)), OneOf(own), keeps_steps=True)
-            for (source, _), own in zip(choices, every, strict=True)
-        ]
-        most = max(map(len, every))
-        found = self.search(requests, Options(beam=most, n=most))
-        by_tokens = [{one.tokens: one for one in hypotheses} for hypotheses in found]
-        return [[own[t] for t in targets] for own, targets in zip(by_tokens, every, strict=True)]
+        requests = []
+        for source, whole in pairs:
+            target = whole[: self.model.longest_output]
+            read = source[: self.model.longest]
+            requests.append(Request(read, len(target), Exactly(target), keeps_steps=True))
+        return [only for (only,) in self.search(requests, Options(beam=1))]

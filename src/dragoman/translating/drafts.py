@@ -47,13 +47,14 @@ class Draft:
 
 class Drafter:
     def __init__(self, decoder: Decoder):
-        self.decoder, self.speller = decoder, Speller(decoder)
+        self.decoder = decoder
+        self.speller = Speller(decoder.target, decoder.languages[1] if decoder.languages else "")
 
     def draft(self, written: Sequence[tuple[ModelInput, Hypothesis]]) -> list[Draft]:
         """From what a search has found."""
-        spellings = self.speller.spell([(given.ids, one.tokens) for given, one in written])
         drafts = []
-        for (given, hypothesis), spelling in zip(written, spellings, strict=True):
+        for given, hypothesis in written:
+            spelling = self.speller.spell(hypothesis.tokens)
             text = self.decoder.target.decode(hypothesis.tokens, spelling.letters)
             text, misplaced, missing_terms = restore(given, with_quotes_closed(given.text, text))
             draft = Draft(

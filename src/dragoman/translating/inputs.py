@@ -214,9 +214,9 @@ def _simplified(unit: str) -> str:
         return "'"
     if plain := _PLAIN_PUNCTUATION.get(unicodedata.category(unit[0])):
         return plain
-    return without_accents(unit) or unit
+    return _without_accents(unit) or unit
 
 
-def without_accents(text: str) -> str:
+def _without_accents(text: str) -> str:
     decomposed = unicodedata.normalize("NFD", text)
     return "".join(character for character in decomposed if not unicodedata.combining(character))

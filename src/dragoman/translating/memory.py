@@ -13,12 +13,15 @@ from dragoman.text.segments import (
     Segment,
     Verbatim,
     numbered_placeholder,
+    text_of,
     tidied,
 )
 from dragoman.translating.normalising import normalise_text
 
 if TYPE_CHECKING:
     from dragoman.data.entries import Entry
+
+_PLACEHOLDER = numbered_placeholder(1)[0]
 
 
 class Memory:
@@ -89,16 +92,16 @@ def _spellings(codes: Iterable[Code]) -> dict[Code, str]:
 
 
 def _with_codes(target: str, spellings: Mapping[Code, str]) -> Content | None:
-    """With each code in the place of its spelling. None if the target lacks one."""
+    """With each code in the place of its spelling. None if the target has other codes."""
     if not spellings:
-        return [target]
+        return None if _PLACEHOLDER in target else [target]
     waiting: defaultdict[str, deque[Code]] = defaultdict(deque)
     for code, spelling in spellings.items():
         waiting[spelling].append(code)
     any_spelling = "|".join(map(re.escape, sorted(waiting, key=len, reverse=True)))
     parts = re.split(f"({any_spelling})", target)
     content = tidied(waiting[part].popleft() if waiting.get(part) else part for part in parts)
-    return None if any(waiting.values()) else content
+    return None if any(waiting.values()) or _PLACEHOLDER in text_of(content) else content
 
 
 def _parents(content: Content) -> dict[Code, Code | None]:

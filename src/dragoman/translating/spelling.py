@@ -1,33 +1,30 @@
 """Letters that an imported model cannot spell, and writes its unknown token for.
 
-A vocabulary may have ö but no Ö, or no œ. The lost letter is one of those that the target language
-has and the vocabulary lacks. The model chooses among them, by scoring the word with a spelling
-that it can write in each one's place: ö for Ö, and oe for œ.
+A vocabulary may have ö but no Ö, or no œ. The rest of the word then tells which letter is meant,
+given a list of the target language's common words.
 """
 
-import math
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from os.path import commonprefix
+from typing import NamedTuple
 
-from dragoman.search import Hypothesis
 from dragoman.text.languages import language_code
-from dragoman.text.tokenizer import UNKNOWN
-from dragoman.translating.decoding import Decoder, Ids
-from dragoman.translating.inputs import without_accents
+from dragoman.text.tokenizer import UNKNOWN, Tokenizer
 
-_MOST_GAPS = 10  # in one sentence. More are a loop, and not worth the time
-_FOLLOWING_WORDS = 1  # that are scored after the one with the gap
+_LEAST_CONTEXT = 3
+"""How much of a known word must match around the gap for a guess: letters, and each word's end."""
+_SURE_CONTEXT = 4  # The same, for a match that is sure though not whole, as in a compound.
+_SURE_ODDS = 10  # A sure letter is also this many times as frequent there as all others.
+_LONGEST_WORD = 40  # characters that are looked at on each side of a gap
 
-_SURE_LEAD = 2.0
-"""A letter is sure if its log-probability is this far above the next one's."""
-_MOST_SURPRISE = 16.0
-"""Nor may its spelling be so far below the unknown token: then some other character was meant."""
-
-_LIGATURE = re.compile(r"LATIN SMALL (?:LIGATURE|LETTER) ([AEIOU][A-Z])")
+_GAP = "\0"
+_EDGE = " "
+_LAST_LETTERS = re.compile(r"[^\W\d_]*$")
+_FIRST_LETTERS = re.compile(r"[^\W\d_]*")
+_SENTENCE_START = re.compile(r"(?:^|[.!?])\W*$")
 
 
 class Spelling(NamedTuple):
@@ -35,113 +32,86 @@ class Spelling(NamedTuple):
     is_sure: bool = True
 
 
-class _Letter(NamedTuple):
+class _Use(NamedTuple):
+    """A letter in a known word. Each side runs away from the letter, and ends in `_EDGE`."""
+
     letter: str
-    substitute: str  # which the model can write
-    log_prior: float
-
-
-class _Gap(NamedTuple):
-    sentence: int
-    letters: list[_Letter]
-    tries: list[Ids]  # the start of the sentence with each letter's substitute, then as it was
+    before: str
+    after: str
+    frequency: float
 
 
 class Speller:
-    def __init__(self, decoder: Decoder):
-        self.decoder, self.target = decoder, decoder.target
+    def __init__(self, tokenizer: Tokenizer, language: str):
+        self.tokenizer, self.language = tokenizer, language_code(language)
 
-    def spell(self, written: Sequence[tuple[Ids, Ids]]) -> list[Spelling]:
-        """For each source and the tokens of its translation."""
-        gaps = [
-            self._gap(sentence, tokens, place)
-            for sentence, (_, tokens) in enumerate(written)
-            if 0 < tokens.count(UNKNOWN) <= _MOST_GAPS
-            for place, token in enumerate(tokens)
-            if token == UNKNOWN
-        ]
-        scored = self.decoder.compare([(written[gap.sentence][0], gap.tries) for gap in gaps])
-        spellings = [Spelling(is_sure=t.count(UNKNOWN) <= _MOST_GAPS) for _, t in written]
-        for gap, hypotheses in zip(gaps, scored, strict=True):
-            letter, is_sure = _choose(gap.letters, hypotheses)
-            before = spellings[gap.sentence]
-            spellings[gap.sentence] = Spelling(
-                (*before.letters, letter), before.is_sure and is_sure
-            )
-        return spellings
+    def spell(self, tokens: Sequence[int]) -> Spelling:
+        gaps = tokens.count(UNKNOWN)
+        if not gaps:
+            return Spelling()
+        parts = "".join(self.tokenizer.spell(tokens, [_GAP] * gaps)).split(_GAP)
+        found = [self._letter(*sides) for sides in zip(parts[:gaps], parts[1:], strict=False)]
+        return Spelling(tuple(letter for letter, _ in found), all(sure for _, sure in found))
 
-    def _gap(self, sentence: int, tokens: Ids, place: int) -> _Gap:
-        spelt = self.target.spell(tokens)
-        start = end = place
-        while start > 0 and not spelt[start].startswith(" "):
-            start -= 1
-        for _ in range(1 + _FOLLOWING_WORDS):
-            end += 1
-            while end < len(tokens) and not spelt[end].startswith(" "):
-                end += 1
-        before, after = "".join(spelt[start:place]), "".join(spelt[place + 1 : end])
+    def _letter(self, left: str, right: str) -> tuple[str, bool]:
+        """The likeliest letter between two texts, if any is likely, and whether it is sure."""
+        left = left[-_LONGEST_WORD:]
+        before, after = _LAST_LETTERS.findall(left)[0], _FIRST_LETTERS.findall(right)[0]
+        may_be_capital = not before or before.isupper()
+        sides = before.casefold()[::-1] + _EDGE, after.casefold() + _EDGE
+        most, frequencies = 0, defaultdict[str, float](float)
+        for use in self._uses:
+            if may_be_capital or self._lacks(use.letter):
+                shared = _shared(sides[0], use.before) + _shared(sides[1], use.after)
+                if shared > most:
+                    most, frequencies = shared, defaultdict(float)
+                if shared == most:
+                    frequencies[use.letter] += use.frequency
+        is_whole = most == len(sides[0]) + len(sides[1])
+        if not is_whole and most < _LEAST_CONTEXT:
+            return "", False
 
-        is_within_word = before[-1:].islower()
-        letters = [one for one in self._letters if one.letter.islower() or not is_within_word]
-        tries: list[Ids] = [
-            (*tokens[:start], *self.target.encode(f"{before}{one.substitute}{after}".lstrip()))
-            for one in letters
-        ]
-        return _Gap(sentence, letters, [*tries, tokens[:end]])
+        letter, frequency = max(frequencies.items(), key=lambda item: item[1])
+        is_clear = frequency >= _SURE_ODDS * (sum(frequencies.values()) - frequency)
+        is_capital = may_be_capital and (
+            not self._lacks(letter) or after.isupper() or _SENTENCE_START.search(left)
+        )
+        is_sure = is_clear and (is_whole or most >= _SURE_CONTEXT)
+        return letter.upper() if is_capital else letter, is_sure
+
+    def _lacks(self, letter: str) -> bool:
+        return letter in self._lacking
 
     @cached_property
-    def _letters(self) -> list[_Letter]:
-        """Those that the language has and the vocabulary lacks."""
-        language = self.decoder.languages[1] if self.decoder.languages else ""
-        counts = _alphabet(language) or Counter(p for p in self.target.pieces if len(p) == 1)
-        letters = []
-        for small, count in counts.items():
-            for letter in dict.fromkeys((small, small.upper())):
-                if small.islower() and len(letter) == 1 and self.target.unknown(letter):
-                    known = (own for own in _substitutes(letter) if not self.target.unknown(own))
-                    if substitute := next(known, None):
-                        letters.append(_Letter(letter, substitute, math.log(count)))
-        return letters
+    def _words(self) -> dict[str, float]:
+        """Case-folded, with their frequencies."""
+        import wordfreq  # it is slow to import, and few translations need it
+
+        if self.language not in wordfreq.available_languages("small"):
+            return {}
+        return wordfreq.get_frequency_dict(self.language, "small")
+
+    @cached_property
+    def _lacking(self) -> set[str]:
+        letters = set(filter(str.isalpha, "".join(self._words)))
+        letters |= {letter.upper() for letter in letters}
+        return {letter for letter in letters if self.tokenizer.unknown(letter)}
+
+    @cached_property
+    def _uses(self) -> list[_Use]:
+        """Of the small letters that the vocabulary lacks, and of initials whose capital it lacks."""
+        return [
+            _Use(letter, word[:place][::-1] + _EDGE, word[place + 1 :] + _EDGE, frequency)
+            for word, frequency in self._words.items()
+            if not self._lacking.isdisjoint(word + word[0].upper())
+            for place, letter in enumerate(word)
+            if self._lacks(letter) or (place == 0 and self._lacks(letter.upper()))
+        ]
 
 
-def _choose(letters: list[_Letter], hypotheses: list[Hypothesis]) -> tuple[str, bool]:
-    # Each try stops in mid-sentence, so the END that follows it doesn't count.
-    *log_probs, as_written = (one.log_prob - one.steps[-1].log_prob for one in hypotheses)
-    if not letters or max(log_probs) < as_written - _MOST_SURPRISE:
-        return "", False
-    scores = [p + one.log_prior for p, one in zip(log_probs, letters, strict=True)]
-    best = scores.index(max(scores))
-    letter = letters[best].letter
-    rivals = (
-        s for s, one in zip(scores, letters, strict=True) if one.letter.lower() != letter.lower()
-    )
-    return letter, scores[best] - max(rivals, default=-math.inf) >= _SURE_LEAD
-
-
-def _substitutes(letter: str) -> list[str]:
-    """The closest first."""
-    small = letter.lower()
-    ligature = _LIGATURE.fullmatch(unicodedata.name(small, ""))
-    plain = ligature[1].lower() if ligature else without_accents(small)
-    return [plain] if letter == small else [small, plain.capitalize()]
-
-
-def _alphabet(language: str) -> Counter[str]:
-    """A language's small letters, counted in CLDR's names for its months, units and the like."""
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        locale = Locale.parse(language_code(language) or language.replace("-", "_"))
-    except (UnknownLocaleError, ValueError):
-        return Counter()
-    names = (locale.months, locale.days, locale.unit_display_names, locale.territories)
-    text = "".join(name for table in names for name in _strings(table))
-    return Counter(filter(str.islower, text.lower()))
-
-
-def _strings(table: Any) -> Iterator[str]:
-    if isinstance(table, str):
-        yield table
-    elif isinstance(table, Mapping):
-        for value in table.values():
-            yield from _strings(value)
+def _shared(side: str, known: str) -> int:
+    """How much two sides of a letter have in common. A known word may be part of a compound."""
+    letters = known.removesuffix(_EDGE)
+    if letters and side.startswith(letters):
+        return len(known)
+    return len(commonprefix([side, known]))
