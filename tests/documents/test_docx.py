@@ -309,9 +309,20 @@ def test_an_archive_has_limits(monkeypatch, letter, limit, message):
         opened("a.docx", letter)
 
 
-def test_a_million_empty_paragraphs_are_refused_before_they_are_parsed():
-    with pytest.raises(DragomanError, match="over 500,000 paragraphs"):
-        opened("a.docx", word_file("<w:p/>" * 1_000_000, "<not closed"))
+@pytest.mark.parametrize("tag", ["<w:p/>", "<w:tab/>"])
+def test_a_million_empty_tags_are_refused_before_they_are_parsed(tag):
+    with pytest.raises(DragomanError, match="nearly all empty or repeated"):
+        opened("a.docx", word_file(tag * 1_000_000, "<not closed"))
+
+
+def test_a_format_is_not_copied_for_each_thing_in_its_run():
+    crowded = inside("r", inside("rPr", BOLD), "<w:t>tea</w:t><w:tab/>" * 50)
+    assert part(convert("a.docx", word_file(paragraph(crowded)))).count(BOLD.encode()) == 1
+
+
+def test_a_large_element_in_a_paragraph_does_not_take_for_ever():
+    deleted = inside("del", "<w:r/>" * 490_000)
+    assert b"TEA" in part(convert("a.docx", word_file(paragraph(run("tea"), deleted))))
 
 
 def calls(content):
@@ -382,7 +393,8 @@ def skeleton(content):
 def test_no_text_vanishes_and_all_else_stays_even_among_broken_fields():
     for content in generated_files():
         found = convert("a.docx", content)
-        assert shown(found).upper() == shown(content).upper()
+        # A field that touches a letter gains a space, to be a word of its own for the model.
+        assert shown(found).upper().replace(" ", "") == shown(content).upper().replace(" ", "")
         assert skeleton(found) == skeleton(content)
         assert not re.search("tea|eggs", shown(found).partition("⟦")[0])
 

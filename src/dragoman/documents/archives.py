@@ -17,6 +17,10 @@ MAX_XML = 100_000_000  # bytes, in all the parts that are parsed
 MAX_TAGS = 5_000_000
 """Each costs over 100 bytes of memory, however short it is. MAX_XML of real text has fewer."""
 
+MAX_TAGS_PER_BYTE = 50
+"""Of the packed file. Real ones have under 5, and one empty tag over and over gives 100."""
+_FEW_TAGS = 500_000  # which are cheap however tightly they are packed
+
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FAULTS = (
     zipfile.BadZipFile,
@@ -35,6 +39,7 @@ class Archive:
 
     def __init__(self, file: SourceFile, kind: str):
         self._name = file.name
+        self._packed_size = len(file.content)
         self._trees: dict[str, Element] = {}
         try:
             with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
@@ -55,7 +60,13 @@ class Archive:
         """The root of each of these parts. What is changed in them is packed."""
         parts = {name: self.parts[name] for name in names}
         size = sum(len(part) for part in parts.values())
-        if size > MAX_XML or sum(part.count(b"<") for part in parts.values()) > MAX_TAGS:
+        tags = sum(part.count(b"<") for part in parts.values())
+        if tags > max(_FEW_TAGS, MAX_TAGS_PER_BYTE * self._packed_size):
+            raise DragomanError(
+                f"{self._name} has {tags:,} tags in {self._packed_size:,} bytes, so it is nearly "
+                "all empty or repeated. Remove what is, and save it again."
+            )
+        if size > MAX_XML or tags > MAX_TAGS:
             raise DragomanError(
                 f"{self._name} has over {MAX_XML // 10**6} MB of text or {MAX_TAGS:,} tags. "
                 "Split it."

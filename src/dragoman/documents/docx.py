@@ -13,14 +13,10 @@ from dragoman.errors import DragomanError
 from dragoman.text.segments import Segment, Translated
 from dragoman.text.xmlfiles import Element
 
-MAX_PARAGRAPHS = 500_000
-"""A table's every cell is one. A long novel has 10,000."""
-
 _STORIES = ("document", "footnotes", "endnotes", "header", "footer")  # in the order of reading
 _STORY = re.compile(rf"word/({'|'.join(_STORIES)})([0-9]{{0,9}})\.xml")
 _STYLES = "word/styles.xml"
 _WITH_LANGUAGE = (_STYLES, "word/settings.xml", "docProps/core.xml")
-_PARAGRAPH_TAGS = (b"<w:p>", b"<w:p ", b"<w:p/")
 
 
 @dataclass
@@ -68,10 +64,6 @@ def _stories(archive: Archive, file_name: str) -> dict[str, str]:
         raise DragomanError(
             f"{file_name} has no word/document.xml. Save it as DOCX from Word again."
         )
-
-    parts = [archive.parts[match[0]] for match in found]
-    if sum(part.count(tag) for part in parts for tag in _PARAGRAPH_TAGS) > MAX_PARAGRAPHS:
-        raise DragomanError(f"{file_name} has over {MAX_PARAGRAPHS:,} paragraphs. Split it.")
 
     labels = {}
     for match in found:

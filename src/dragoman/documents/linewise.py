@@ -38,7 +38,7 @@ def text_lines(text: str) -> Iterator[TextLine]:
 
 def replaced(text: str, replacements: Iterable[Replacement]) -> str:
     """They must be in order, and apart."""
-    parts = []
+    parts: list[str] = []
     done = 0
     for start, end, new in replacements:
         parts += text[done:start], new

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from lxml import etree
@@ -43,6 +44,7 @@ class Piece(NamedTuple):
     parents: tuple[Element, ...] = ()  # the paragraph, then each wrapper that it is in
     format: RunFormat = PLAIN
     text: str = ""
+    is_alone: bool = False  # in its run, as a field's marks are where Word wrote them
 
 
 def namespace(element: Element) -> str:
@@ -113,6 +115,7 @@ class RunReader:
 
     def _run_pieces(self, run: Element, parents: tuple[Element, ...]) -> Iterator[Piece]:
         run_format = PLAIN
+        is_alone = len(run) <= 2  # beside the run's properties
         for child in run:
             name = local(child)
             if name == "rPr":
@@ -122,7 +125,7 @@ class RunReader:
             elif name == "noBreakHyphen":
                 yield Piece("text", None, parents, run_format, _NO_BREAK_HYPHEN)
             elif name not in _STALE:
-                yield Piece("inline", child, parents, run_format)
+                yield Piece("inline", child, parents, run_format, is_alone=is_alone)
 
     def _format(self, properties: Element) -> RunFormat:
         # All the text will be in one language, so that is no reason to tell two runs apart.
@@ -132,7 +135,7 @@ class RunReader:
             if local(setting) != "lang"
         )
         if settings not in self._formats:
-            self._formats[settings] = RunFormat(properties, self._is_raised(properties))
+            self._formats[settings] = RunFormat(deepcopy(properties), self._is_raised(properties))
         return self._formats[settings]
 
     def _is_raised(self, properties: Element) -> bool:
@@ -143,25 +146,49 @@ class RunReader:
 
 def write_pieces(paragraph: Element, pieces: Iterable[Piece]) -> None:
     """Fill the paragraph anew. Elements are moved, not copied: one may hold a text box's text."""
-    w = namespace(paragraph)
-    parents = [_emptied(paragraph)]
-    for piece in pieces:
+    parents = [paragraph]
+    replaced = _replaced_children(paragraph)
+    for _, neighbours in groupby(pieces, _run_key):
+        group = list(neighbours)
+        piece = group[0]
         if piece.kind == "leave":
             parents.pop()
         elif piece.kind == "enter":
             parents[-1].append(piece.element)
-            parents.append(_emptied(_interior(piece.element)))
+            parents.append(_interior(piece.element))
+            replaced += _replaced_children(parents[-1])
         elif piece.kind == "loose":
             parents[-1].append(piece.element)
         else:
-            run = etree.SubElement(parents[-1], f"{w}r")
-            if piece.format.properties is not None:
-                run.append(deepcopy(piece.format.properties))
-            if piece.kind == "inline":
-                run.append(piece.element)
-            else:
-                text = etree.SubElement(run, f"{w}t", {SPACE: "preserve"})
-                text.text = _NOT_IN_XML.sub("", piece.text)
+            _add_run(parents[-1], group)
+
+    # These go last, and empty, as lxml takes quadratic time to cut a large element out of a tree.
+    for element in replaced:
+        element.clear()
+        element.getparent().remove(element)
+
+
+def _run_key(piece: Piece) -> object:
+    """Neighbours with one key share a run, so that no format is copied more often than it was."""
+    shares_run = piece.kind == "text" or (piece.kind == "inline" and not piece.is_alone)
+    return piece.format if shares_run else object()
+
+
+def _add_run(parent: Element, pieces: Sequence[Piece]) -> None:
+    w = namespace(parent)
+    run = etree.SubElement(parent, f"{w}r")
+    if pieces[0].format.properties is not None:
+        run.append(deepcopy(pieces[0].format.properties))
+    for piece in pieces:
+        if piece.kind == "inline":
+            run.append(piece.element)
+        else:
+            text = etree.SubElement(run, f"{w}t", {SPACE: "preserve"})
+            text.text = _NOT_IN_XML.sub("", piece.text)
+
+
+def _replaced_children(parent: Element) -> list[Element]:
+    return [child for child in parent if local(child) in ("r", *_STALE)]
 
 
 def _is_wrapper(element: Element, name: str) -> bool:
@@ -177,8 +204,3 @@ def _interior(wrapper: Element) -> Element:
     """The element that holds its runs."""
     content = wrapper.find("{*}sdtContent") if local(wrapper) == "sdt" else None
     return wrapper if content is None else content
-
-
-def _emptied(parent: Element) -> Element:
-    parent[:] = [child for child in parent if local(child) in _PROPERTIES]
-    return parent
