@@ -18,7 +18,7 @@ MAX_TAGS = 5_000_000
 """Each costs over 100 bytes of memory, however short it is. MAX_XML of real text has fewer."""
 
 MAX_TAGS_PER_BYTE = 50
-"""Of the packed file. Real ones have under 5, and one empty tag over and over gives 100."""
+"""Of the packed file. One empty tag over and over gives 100, and real text far fewer."""
 _FEW_TAGS = 500_000  # which are cheap however tightly they are packed
 
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
