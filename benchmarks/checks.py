@@ -20,6 +20,7 @@ from dragoman.data.corpus import open_corpus
 from dragoman.text.flat import flatten
 from dragoman.text.protected import protect
 from dragoman.text.segments import Segment
+from dragoman.text.sentences import split_sentences
 from dragoman.translating.checks import check
 from dragoman.translating.inputs import prepare
 from dragoman.translating.splitting import make_source
@@ -70,6 +71,14 @@ SPOILERS = {
 }
 
 
+def sentence_pairs(pair: Pair, language: str) -> list[Pair]:
+    """The checks see one sentence at a time. A pair stays whole if its sides split differently."""
+    sources, texts = split_sentences(pair[0], "en"), split_sentences(pair[1], language)
+    if len(sources) != len(texts):
+        return [pair]
+    return [(source.strip(), text.strip()) for source, text in zip(sources, texts, strict=True)]
+
+
 def doubts_of(translator: Translator, pairs: list[Pair]) -> list[set[str] | None]:
     """The kinds of doubt for each pair, or None if its source has no words, and is only copied."""
     sentences = pipeline_of(translator).sentences
@@ -109,7 +118,8 @@ def main() -> None:
         sets["news"] = open_corpus([f"wmt14:en-{language}"], split).read()
         for name, tagged in sets.items():
             plain = [(without_tags(source), without_tags(text)) for source, text in tagged]
-            worded = [pair for pair in plain if pair[1] and any(map(str.isalpha, pair[0]))]
+            split_up = [own for pair in plain for own in sentence_pairs(pair, language)]
+            worded = [pair for pair in split_up if pair[1] and any(map(str.isalpha, pair[0]))]
             pairs = chance.sample(worded, min(len(worded), arguments.most))
             judged = zip(pairs, doubts_of(translator, pairs), strict=True)
             judged = [(pair, kinds) for pair, kinds in judged if kinds is not None]

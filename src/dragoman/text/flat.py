@@ -1,6 +1,7 @@
 """A segment as plain text, with a marker for each word code and its other codes set aside."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from dragoman.errors import DragomanError
@@ -56,11 +57,17 @@ def flatten(content: Content) -> Flat:
         if not text:
             continue
         # A word code must be a word of its own, or the model would not know it again.
-        if parts and _GLUED.fullmatch(parts[-1][-1] + text[0]):
+        if parts and _is_glued(parts[-1][-1], text[0], words):
             text = f" {text}"
         parts.append(text)
         length += len(text)
     return Flat("".join(parts), words, inserts)
+
+
+def _is_glued(last: str, first: str, words: dict[str, Code]) -> bool:
+    """A number may keep an ending, as in 21st."""
+    has_ending = last in words and words[last].role in ("number", "count") and first not in words
+    return bool(_GLUED.fullmatch(last + first)) and not has_ending
 
 
 def _following_letters(content: Content) -> list[str]:
@@ -74,13 +81,13 @@ def _following_letters(content: Content) -> list[str]:
     return letters[::-1]
 
 
-def expand(flat: Flat) -> Content:
-    """The inverse of `flatten`. A `Verbatim` code becomes text again."""
+def expand(flat: Flat, escape: Callable[[str], str] = str) -> Content:
+    """The inverse of `flatten`. A `Verbatim` code becomes text again, which is not escaped."""
     items: list[str | Code] = []
     done = 0
     for place, code in [*flat.inserts, (len(flat.text), None)]:
         parts = _AT_MARKERS.split(flat.text[done:place])
-        items += (flat.words.get(part, part) for part in parts)
+        items += (flat.words.get(part) or escape(part) for part in parts)
         done = max(done, place)
         if code:
             items.append(code)

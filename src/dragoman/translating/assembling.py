@@ -11,6 +11,8 @@ from dragoman.translating.candidates import Candidate
 from dragoman.translating.placing import Matched, place
 from dragoman.translating.splitting import Passage, ranges_within
 
+_PRINTF = {"c-format", "objc-format", "python-format", "php-format", "perl-format"}
+
 
 class Assembled(NamedTuple):
     content: Content
@@ -26,8 +28,17 @@ def assemble(passage: Passage, chosen: Sequence[Candidate], is_aligned: bool) ->
     if source.words:
         text = in_order(text, source.words)
     target = Flat(text, source.words, place(source, text, matched) if source.inserts else [])
-    content = expand(target) if source.words or source.inserts else [text]
+    is_written = all(candidate.origin != "memory" for candidate in chosen)
+    if passage.syntax & _PRINTF and is_written and "%" not in source.text:
+        content = expand(target, escape=_with_percent_doubled)
+    else:
+        content = expand(target) if source.words or source.inserts else [text]
     return Assembled(content, target, matched)
+
+
+def _with_percent_doubled(text: str) -> str:
+    """A percent sign that the model writes must not start a placeholder."""
+    return text.replace("%", "%%")
 
 
 def _matched(source: str, target: str, chosen: Sequence[Candidate]) -> list[Matched]:

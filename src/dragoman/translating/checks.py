@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dragoman.text.doubts import Doubt
 from dragoman.text.languages import Languages, same_language
 from dragoman.text.numbers import changed_currencies, changed_numbers
-from dragoman.translating.copying import copied_words
+from dragoman.translating.copying import copied_stretch, is_copy, needs_translating
 from dragoman.translating.drafts import Draft
 from dragoman.translating.quotes import has_open_bracket, has_open_quote
 
@@ -51,13 +51,17 @@ def missing(draft: Draft, languages: Languages | None) -> Doubt | None:
 def untranslated(draft: Draft, languages: Languages | None) -> Doubt | None:
     if languages and same_language(*languages):
         return None
-    source = draft.source.capitalize() if draft.given.in_capitals else draft.source
-    copied = copied_words(source, draft.text)
-    if not copied:
-        return None
-    if copied == source:
+    source = draft.given.prose
+    if not is_copy(source, draft.text):
+        stretch = copied_stretch(source, draft.text, languages)
+        return partly_untranslated([stretch], draft) if stretch else None
+    if needs_translating(source, languages):
         return Doubt("untranslated", "The text is left as it was, which is right only for a name.")
-    return Doubt("untranslated", f"The words {_quoted(copied, draft)} are not translated.")
+    return None
+
+
+def partly_untranslated(words: Sequence[str], draft: Draft) -> Doubt:
+    return Doubt("untranslated", f"The translation still has the source's {_listed(words, draft)}.")
 
 
 def loop(draft: Draft, languages: Languages | None) -> Doubt | None:
@@ -74,7 +78,7 @@ ENDLESS = Doubt(
 
 
 def numbers(draft: Draft, languages: Languages | None) -> Doubt | None:
-    return _changed(*changed_numbers(draft.source, draft.text))
+    return _changed(*changed_numbers(draft.source, draft.text, languages))
 
 
 def currencies(draft: Draft, languages: Languages | None) -> Doubt | None:

@@ -1,51 +1,87 @@
-"""Words that a translation has merely copied from its source."""
+"""Words that a translation has merely copied from its source.
+
+A name is rightly copied, and so is a word that both languages have. Lists of common words tell
+those from the rest. Where there is no list, every ordinary word counts as foreign.
+"""
 
 import re
+from itertools import pairwise
+
+from dragoman.text.languages import Languages
+from dragoman.text.wordlists import word_frequencies
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _PROSE_WORD = re.compile(r"(?<![\w/\\$#@])(?<!\w\.)[^\W\d_]+(?![\w/\\]|\.\w)")
 """Letters that are no part of a name such as file.txt, a/b, $HOME or IPv6."""
 
 _SHORTEST_WORD = 3  # letters. Shorter ones are often alike in two languages
+_SHARED_WITHIN = 4
+"""A word belongs to both languages if it is no more times rarer in the target than in the source."""
+
 _SHORTEST_RUN = 4  # words in a row
 _SMALL_WORDS = 3  # that such a run must have, or it is a name or a title
 _MOST_OF_A_LABEL = 0.7  # of a short text's words, of which one must be small
 
 
-def copied_words(source: str, translation: str) -> str:
-    """The source if all of it is copied, or else its longest copied stretch of prose, if any."""
+def is_copy(source: str, translation: str) -> bool:
+    """Capitals, numbers and punctuation aside."""
+    return _LETTERS.findall(source.casefold()) == _LETTERS.findall(translation.casefold())
+
+
+def needs_translating(text: str, languages: Languages | None) -> bool:
+    """Whether it has an ordinary word that is not known to belong to both languages."""
+    return any(not _is_shared(word, languages) for word in _ordinary_words(text))
+
+
+def foreign_words(text: str, languages: Languages | None) -> list[str]:
+    """Those of its words that are known in the source language, and are not the target's too."""
+    words = [word for word in _ordinary_words(text) if not _is_shared(word, languages)]
+    known = word_frequencies(languages[0]) if languages and words else {}
+    return [word for word in words if not known or word.casefold() in known]
+
+
+def left_over(source: str, translation: str, languages: Languages | None) -> list[str]:
+    """The source's foreign words that the translation still has."""
+    written = set(_LETTERS.findall(translation.casefold()))
+    return [word for word in foreign_words(source, languages) if word.casefold() in written]
+
+
+def copied_stretch(source: str, translation: str, languages: Languages | None) -> str:
+    """The longest stretch of the source's prose that the translation has word for word, if any."""
     words = list(_LETTERS.finditer(source))
     theirs = [word[0].casefold() for word in words]
-    ours = _LETTERS.findall(translation.casefold())
-    if theirs == ours:
-        return source if any(map(is_ordinary, prose_words(source))) else ""
-
-    pairs = set(zip(ours, ours[1:], strict=False))
+    neighbours = set(pairwise(_LETTERS.findall(translation.casefold())))
     start, best = 0, ""
     for end in range(1, len(words) + 1):
-        if end < len(words) and (theirs[end - 1], theirs[end]) in pairs:
+        if end < len(words) and (theirs[end - 1], theirs[end]) in neighbours:
             continue
         if end - start > 1:
             stretch = source[words[start].start() : words[end - 1].end()]
-            if len(stretch) > len(best) and _is_prose(stretch, end - start, len(words)):
+            is_prose = len(stretch) > len(best) and _is_prose(stretch, end - start, len(words))
+            if is_prose and any(map(str.islower, foreign_words(stretch, languages))):
                 best = stretch
         start = end
     return best
 
 
-def prose_words(text: str) -> list[str]:
-    return _PROSE_WORD.findall(text)
-
-
-def is_ordinary(word: str) -> bool:
-    """Not an acronym or a name such as CloseDate. In a script without capitals, any word is."""
-    if word.lower() == word.upper():
-        return True
-    return len(word) >= _SHORTEST_WORD and word[1:].islower()
-
-
-def _is_prose(stretch: str, length: int, of: int) -> bool:
-    small = sum(word.islower() and len(word) > 1 for word in prose_words(stretch))
+def _is_prose(stretch: str, length: int, whole_length: int) -> bool:
+    small = sum(word.islower() and len(word) > 1 for word in _PROSE_WORD.findall(stretch))
     if length >= _SHORTEST_RUN and small >= _SMALL_WORDS:
         return True
-    return length >= _MOST_OF_A_LABEL * of and small > 0
+    return length >= _MOST_OF_A_LABEL * whole_length and small > 0
+
+
+def _ordinary_words(text: str) -> list[str]:
+    """No acronym, and no name such as CloseDate. In a script without capitals, any word is one."""
+    return [
+        word
+        for word in _PROSE_WORD.findall(text)
+        if word.lower() == word.upper() or (len(word) >= _SHORTEST_WORD and word[1:].islower())
+    ]
+
+
+def _is_shared(word: str, languages: Languages | None) -> bool:
+    if not languages:
+        return False
+    source, target = (word_frequencies(name).get(word.casefold(), 0.0) for name in languages)
+    return 0 < source <= _SHARED_WITHIN * target

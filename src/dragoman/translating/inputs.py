@@ -50,6 +50,11 @@ class ModelInput:
     """If a full stop was put at the end of `text`, what the translation must end in instead."""
 
     @property
+    def prose(self) -> str:
+        """The source with its markers, and not in capitals, in which all looks like an acronym."""
+        return self.source.text.capitalize() if self.in_capitals else self.source.text
+
+    @property
     def has_words(self) -> bool:
         """Whether there is anything for the model to translate."""
         names = {stand_in.name for stand_in in self.stand_ins if not stand_in.is_term}

@@ -5,12 +5,11 @@ The cheaper ways come first, and each takes all the sentences that still need it
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from dragoman.text.doubts import Doubt
 from dragoman.text.sentences import join_translations
 from dragoman.translating.candidates import Candidate
-from dragoman.translating.checks import check
+from dragoman.translating.cases import Case
 from dragoman.translating.decoding import MARGIN, Options
 from dragoman.translating.drafts import Draft, Drafter
 from dragoman.translating.glossary import Glossary
@@ -19,73 +18,33 @@ from dragoman.translating.retries import Retry, clauses, retries, without_copyin
 
 _RETRY_BEAM = 6  # at least: it is shared among hypotheses that owe more and less
 _RETRY_HYPOTHESES = 4
-_RETRY_MARGIN = 5.0  # the first search has already tried all that lay close to the best
-
-_MOST_RELUCTANCE = 7.0
-"""How much less likely than a copy its translation may be, in log-probability. A model that is
-surer than this of a copy has met a name."""
+_RETRY_MARGIN = 4.0  # the first search has already tried all that lay close to the best
 
 _SPLIT_AT_A_CLAUSE = {"invented", "missing", "untranslated", "loop"}
 _FROM_THE_CLAUSES = {"code", "term", "forced", "spelling", "untranslated", "invented"}
 _FINAL_PUNCTUATION = re.compile(r"[\s.,;:。，；：、–—-]*$")
 
 
-@dataclass
-class Case:
-    """One sentence, and all that has been tried for it."""
-
-    first: Draft
-    candidates: list[Candidate]  # best first
-
-    @property
-    def kinds(self) -> set[str]:
-        """Of the doubts that remain."""
-        return {doubt.kind for doubt in self.candidates[0].doubts}
-
-    def consider(self, candidates: Sequence[Candidate]) -> None:
-        """Doubts being equal, the first search stands: a retry must mend something to win."""
-        known = {candidate.text: candidate for candidate in self.candidates}
-        for candidate in sorted(candidates, key=lambda one: -one.score):
-            if candidate.text not in known and self._is_plausible(candidate):
-                known[candidate.text] = candidate
-        self.candidates = sorted(known.values(), key=lambda one: one.faults)
-
-    def _is_plausible(self, candidate: Candidate) -> bool:
-        if self.kinds - {"confidence"} != {"untranslated"}:
-            return True
-        return self.first.hypothesis.log_prob - candidate.log_prob <= _MOST_RELUCTANCE
-
-
 class Repairer:
     def __init__(self, drafter: Drafter, glossary: Glossary):
         self.drafter, self.decoder, self.glossary = drafter, drafter.decoder, glossary
 
-    def checked(self, draft: Draft, inherited: Sequence[Doubt] = ()) -> Candidate:
-        doubts = dict.fromkeys((*check(draft, self.decoder.languages), *inherited))
-        return Candidate.of(draft, tuple(doubts))
-
-    def case(self, drafts: Sequence[Draft]) -> Case:
-        """From the drafts of a first search."""
-        candidates = sorted(map(self.checked, drafts), key=lambda one: one.faults)
-        return Case(drafts[0], candidates)
-
     def repair(self, cases: Sequence[Case], options: Options, may_split: bool = True) -> None:
-        def is_due(case: Case) -> set[str]:
-            """With several translations asked for, each must have its codes and terms."""
-            others = {doubt.kind for one in case.candidates[1:] for doubt in one.doubts}
-            return case.kinds | (others & {"code", "term"})
-
         tries = [
             (case, retry)
             for case in cases
-            if (kinds := is_due(case))
+            if (kinds := case.to_mend)
             for retry in retries(case.first, kinds, self.decoder)
         ]
         self._search_again(tries, options)
-        copies = [case for case in cases if "untranslated" in case.kinds]
-        self._search_again([(c, without_copying(c.first, self.decoder)) for c in copies], options)
+        tries = [
+            (case, without_copying(case.first, case.left_over, self.decoder))
+            for case in cases
+            if "untranslated" in case.to_mend
+        ]
+        self._search_again(tries, options)
         if may_split:
-            self._split([case for case in cases if case.kinds & _SPLIT_AT_A_CLAUSE], options)
+            self._split([case for case in cases if case.to_mend & _SPLIT_AT_A_CLAUSE], options)
 
     def _search_again(self, tries: Sequence[tuple[Case, Retry]], options: Options) -> None:
         wider = options._replace(
@@ -99,11 +58,8 @@ class Repairer:
             written += [(retry.given, hypothesis) for hypothesis in hypotheses]
         drafts = self._with_resistance(owners, self.drafter.draft(written))
 
-        by_case: dict[int, list[Candidate]] = {id(case): [] for case in owners}
         for case, draft in zip(owners, drafts, strict=True):
-            by_case[id(case)].append(self.checked(draft))
-        for case in {id(case): case for case in owners}.values():
-            case.consider(by_case[id(case)])
+            case.consider(draft)
 
     def _with_resistance(self, owners: Sequence[Case], drafts: list[Draft]) -> list[Draft]:
         """What it costs, given the sentence as it is, to write what the first draft left out."""
@@ -134,17 +90,16 @@ class Repairer:
                 owners.append(case)
                 pairs.append((case.first.given, text))
                 inherited.append(doubts)
-        candidates = list(map(self.checked, self.drafter.read(pairs), inherited))
-        for case, _ in halved:
-            case.consider([one for o, one in zip(owners, candidates, strict=True) if o is case])
+        for case, draft, doubts in zip(owners, self.drafter.read(pairs), inherited, strict=True):
+            case.consider(draft, doubts)
 
     def _translate_parts(self, inputs: Sequence[ModelInput], options: Options) -> list[Candidate]:
         worded = [given for given in inputs if given.has_words]
         found = self.decoder.search([self.decoder.request(g.ids) for g in worded], options, MARGIN)
         drafts = self.drafter.draft([(g, own[0]) for g, own in zip(worded, found, strict=True)])
-        cases = [self.case([draft]) for draft in drafts]
+        cases = [Case([draft], self.decoder.languages) for draft in drafts]
         self.repair(cases, options, may_split=False)
-        best = (case.candidates[0] for case in cases)
+        best = (case.best(1)[0] for case in cases)
         return [
             next(best) if given.has_words else Candidate.copied(given.source.text)
             for given in inputs

@@ -22,9 +22,10 @@ def one_line(written: str) -> str:
     return _LINE_BREAKS_AND_CONTROLS.sub(" ", written).strip()
 
 
-def standing_alone(names: str) -> str:
-    """A pattern for a stand-in that is not a part of a longer word."""
-    return f"(?<!{_LATIN_OR_DIGIT})(?:{names})(?!{_LATIN_OR_DIGIT})"
+def standing_alone(name: str) -> str:
+    """A pattern for a stand-in that is not a part of a longer word. A number may have an ending."""
+    continuation = "[0-9]" if name.isdigit() else _LATIN_OR_DIGIT
+    return f"(?<!{_LATIN_OR_DIGIT}){name}(?!{continuation})"
 
 
 def restore(given: ModelInput, written: str) -> Restored:
@@ -55,7 +56,7 @@ def _without_stand_ins(
     by_name = {stand_in.name: stand_in for stand_in in stand_ins}
     awaited, doubled = dict(by_name), {}
     parts, done = [], 0
-    for found in re.finditer(standing_alone("|".join(by_name)), text):
+    for found in re.finditer("|".join(map(standing_alone, by_name)), text):
         stand_in = by_name[found[0]]
         before, done = text[done : found.start()], found.end()
         if awaited.pop(stand_in.name, None) is None:

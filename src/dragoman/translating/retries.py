@@ -9,7 +9,7 @@ from dragoman.search import Constraint
 from dragoman.text.numbers import changed_currencies, changed_numbers
 from dragoman.text.sentences import is_unspaced
 from dragoman.translating.constraints import NoLoops, Phrase, Phrases, Without
-from dragoman.translating.copying import copied_words, is_ordinary, prose_words
+from dragoman.translating.copying import foreign_words
 from dragoman.translating.decoding import Decoder
 from dragoman.translating.drafts import Draft
 from dragoman.translating.glossary import term_pattern
@@ -29,23 +29,21 @@ class Retry(NamedTuple):
 
 def retries(draft: Draft, kinds: Collection[str], decoder: Decoder) -> Iterator[Retry]:
     """The same source for other hypotheses, and then its normal forms. `kinds` are the doubts."""
+    foreign = foreign_words(draft.given.text, decoder.languages) if "untranslated" in kinds else []
     given = _with_terms_translated(draft.given, decoder) if "term" in kinds else draft.given
     rules = _rules(draft, given, kinds, decoder)
     if _SEARCHED_AGAIN.intersection(kinds):
         yield Retry(given, rules)
     if set(kinds) != {"spelling"}:
-        for normal in _normal_forms(given, is_copied="untranslated" in kinds):
+        for normal in _normal_forms(given, foreign):
             yield Retry(replace(normal, ids=decoder.source.encode(normal.text)), rules)
 
 
-def without_copying(draft: Draft, decoder: Decoder) -> Retry:
-    """A last resort for a copy: the model may not write the start of any of its small words."""
+def without_copying(draft: Draft, words: Collection[str], decoder: Decoder) -> Retry:
+    """A last resort for a copy: the model may not write the first token of any of these words."""
     given = draft.given
-    words = prose_words(copied_words(given.text, draft.text) or given.text)
-    ordinary = [word for word in words if is_ordinary(word)]
-    chosen = [word for word in ordinary if word.islower()] or ordinary[:1]
     banned = []
-    for word in chosen:
+    for word in words:
         for spelling in (word, word.lower(), word.capitalize()):
             tokens = decoder.target.encode(spelling)
             banned += [token for token in tokens if not decoder.target.is_blank(token)][:1]
@@ -79,12 +77,12 @@ def _with_terms_translated(given: ModelInput, decoder: Decoder) -> ModelInput:
     return replace(given, text=given.with_terms, ids=ids)
 
 
-def _normal_forms(given: ModelInput, is_copied: bool) -> Iterator[ModelInput]:
+def _normal_forms(given: ModelInput, foreign: Collection[str]) -> Iterator[ModelInput]:
     """Models learn from whole sentences, so a label or a careless line is made to look like one."""
     text = with_capital(given.text)
     forms = [text]
-    if is_copied:  # in Title Case, a model takes every word for a part of a name
-        small = re.sub(r"\b\w+", lambda w: w[0].lower() if is_ordinary(w[0]) else w[0], text)
+    if foreign:  # in Title Case, a model takes every word for a part of a name
+        small = re.sub(r"\w+", lambda word: word[0].lower() if word[0] in foreign else word[0], text)
         forms.append(with_capital(small))
     for form in dict.fromkeys(forms):
         pause = _TRAILING_PAUSE.search(form)
@@ -101,7 +99,7 @@ def _rules(draft: Draft, given: ModelInput, kinds: Collection[str], decoder: Dec
     patterns |= {term: term_pattern(term) for term in given.terms}
     new_signs: list[str] = []
     if "number" in kinds:
-        lost_numbers, _ = changed_numbers(draft.source, draft.text)
+        lost_numbers, _ = changed_numbers(draft.source, draft.text, decoder.languages)
         patterns |= {number: _number_pattern(number) for number in lost_numbers}
         _, new_signs = changed_currencies(draft.source, draft.text, decoder.languages)
 

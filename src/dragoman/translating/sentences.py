@@ -11,6 +11,7 @@ from dragoman.search import Hypothesis
 from dragoman.text.doubts import Doubt
 from dragoman.text.sentences import cut_to_fit
 from dragoman.translating.candidates import Candidate, Piece, best_combinations, joined
+from dragoman.translating.cases import Case
 from dragoman.translating.checks import ENDLESS
 from dragoman.translating.decoding import MARGIN, Decoder, Options
 from dragoman.translating.drafts import Draft, Drafter
@@ -92,9 +93,9 @@ class SentenceTranslator:
 
         written = [(g, one) for g, own in zip(asked, found, strict=True) for one in own]
         drafts = iter(self.drafter.draft(written))
-        cases = [self.repairer.case([next(drafts) for _ in own]) for own in found]
+        cases = [Case([next(drafts) for _ in own], self.decoder.languages) for own in found]
         self.repairer.repair(cases, options)
-        best = (case.candidates[: options.n] for case in cases)
+        best = (case.best(options.n) for case in cases)
         return [[known] if known else next(best) for known in settled]
 
     def _bare(self, given: ModelInput, hypothesis: Hypothesis) -> Candidate:

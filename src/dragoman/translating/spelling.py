@@ -11,8 +11,8 @@ from functools import cached_property
 from os.path import commonprefix
 from typing import NamedTuple
 
-from dragoman.text.languages import language_code
 from dragoman.text.tokenizer import UNKNOWN, Tokenizer
+from dragoman.text.wordlists import word_frequencies
 
 _LEAST_CONTEXT = 3
 """How much of a known word must match around the gap for a guess: letters, and each word's end."""
@@ -43,7 +43,7 @@ class _Use(NamedTuple):
 
 class Speller:
     def __init__(self, tokenizer: Tokenizer, language: str):
-        self.tokenizer, self.language = tokenizer, language_code(language)
+        self.tokenizer, self.language = tokenizer, language
 
     def spell(self, tokens: Sequence[int]) -> Spelling:
         gaps = tokens.count(UNKNOWN)
@@ -83,17 +83,8 @@ class Speller:
         return letter in self._lacking
 
     @cached_property
-    def _words(self) -> dict[str, float]:
-        """Case-folded, with their frequencies."""
-        import wordfreq  # it is slow to import, and few translations need it
-
-        if self.language not in wordfreq.available_languages("small"):
-            return {}
-        return wordfreq.get_frequency_dict(self.language, "small")
-
-    @cached_property
     def _lacking(self) -> set[str]:
-        letters = set(filter(str.isalpha, "".join(self._words)))
+        letters = set(filter(str.isalpha, "".join(word_frequencies(self.language))))
         letters |= {letter.upper() for letter in letters}
         return {letter for letter in letters if self.tokenizer.unknown(letter)}
 
@@ -102,7 +93,7 @@ class Speller:
         """Of the small letters that the vocabulary lacks, and of initials whose capital it lacks."""
         return [
             _Use(letter, word[:place][::-1] + _EDGE, word[place + 1 :] + _EDGE, frequency)
-            for word, frequency in self._words.items()
+            for word, frequency in word_frequencies(self.language).items()
             if not self._lacking.isdisjoint(word + word[0].upper())
             for place, letter in enumerate(word)
             if self._lacks(letter) or (place == 0 and self._lacks(letter.upper()))

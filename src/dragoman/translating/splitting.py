@@ -36,6 +36,7 @@ class Passage(NamedTuple):
     flat: Flat
     parts: list[str]  # sentences with their spacing, and blanks. Together they are the flat text
     sources: list[Source]  # for each part that is not blank
+    syntax: frozenset[str] = frozenset()
 
     def ranges(self) -> list[tuple[int, int]]:
         """Where each source is in the flat text."""
@@ -58,7 +59,7 @@ def split(segment: Segment, language: str | None, memory: Memory) -> Passage:
         parts.append(part)
         if part.strip():
             sources.append(make_source(part.strip(), flat, segment.count, recalled))
-    return Passage(flat, parts, sources)
+    return Passage(flat, parts, sources, segment.syntax)
 
 
 def split_lines(segment: Segment) -> Passage:

@@ -1,0 +1,79 @@
+"""Characters that an imported vocabulary lacks, on the way in and on the way out."""
+
+from functools import cache
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from unigrams import imported_tokenizer
+
+from dragoman.text.tokenizer import UNKNOWN
+from dragoman.text.tokenizers import Tokenizers
+from dragoman.translating.glossary import Glossary
+from dragoman.translating.inputs import prepare
+from dragoman.translating.restoring import restore
+from dragoman.translating.spelling import Speller
+from dragoman.translating.splitting import Source
+
+TOKENIZER = imported_tokenizer("äöüßéèàçêâîș")
+
+
+def prepared(text):
+    return prepare(Source(text), Tokenizers(TOKENIZER, TOKENIZER), Glossary())
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("The doctors in 北京 like it.", "The doctors in X like it."),
+        ("It is ₩30,000 a month.", "It is X 30,000 a month."),
+        ("Dvořák was in Łódź.", "Dvorak was in X."),
+        ("He said “no” — twice.", 'He said "no" - twice.'),
+    ],
+)
+def test_the_model_reads_only_what_it_can_spell(text, read):
+    assert prepared(text).text == read
+
+
+@given(st.lists(st.sampled_from(["a", "Tea", " ", "北京", "₩", "§", "Dvořák", "5", ".", "X"])))
+def test_a_model_that_copies_gives_every_unreadable_character_back(parts):
+    text = f"The {''.join(parts)} end"
+    given = prepared(text)
+    assert UNKNOWN not in given.ids
+    restored = restore(given, given.text)
+    assert not restored.misplaced
+    for character in "北₩§":
+        assert restored.text.count(character) == text.count(character)
+
+
+def test_a_name_gets_its_accents_back_and_a_sign_its_number():
+    assert restore(prepared("Dvořák paid ₩30."), "Dvorak zahlte X 30.").text == "Dvořák zahlte ₩30."
+
+
+@cache
+def speller(language):
+    return Speller(TOKENIZER, language)
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("de", "Änderungen speichern"),
+        ("de-AT", "Österreich hat Öl und Ärzte."),
+        ("fr", "À propos de nous"),
+        ("fr", "Un bon cœur, une sœur naïve et des œufs à Noël."),
+        ("fr", "Œuvre"),
+        ("fr", "Ça va. Être là."),
+        ("ro", "Și el"),
+    ],
+)
+def test_a_lost_letter_is_found_from_the_languages_words(language, text):
+    tokens = TOKENIZER.encode(text)
+    spelling = speller(language).spell(tokens)
+    assert UNKNOWN in tokens
+    assert (TOKENIZER.decode(tokens, spelling.letters), spelling.is_sure) == (text, True)
+
+
+@pytest.mark.parametrize(("language", "text"), [("de", "Señor"), ("fr", "Qxñzk"), ("xx", "Öl")])
+def test_a_letter_that_no_word_tells_is_left_out_and_never_sure(language, text):
+    assert speller(language).spell(TOKENIZER.encode(text)) == (("",), False)

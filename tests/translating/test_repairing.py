@@ -1,0 +1,138 @@
+"""Each kind of mistake is caught, mended where the model can do better, and else named."""
+
+import pytest
+from scripted import Line, best, scripted, searches
+
+from dragoman import DragomanWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
+
+CLAUSES = "On the settings page, click the button."
+WHOLE = "Auf der Einstellungsseite, klicken Sie den Knopf."
+SECOND_HALF = Line("Klicken Sie den Knopf.", skips="On the settings page,")
+
+MISTAKES = [
+    ("untranslated", "Never share it.", "Never share it.", "Teilen Sie es nie."),
+    ("missing", CLAUSES, SECOND_HALF, WHOLE),
+    ("loop", "Sort by quota.", "Nach Quote Quote Quote Quote.", "Sortiere nach Anteil."),
+    ("number", "Bake at 350 degrees.", "Bei 35 Grad backen.", "Backe bei 350 Grad."),
+    ("number", "It costs 40 euros.", "Es kostet 40 $.", "Das kostet 40 Euro."),
+    ("punctuation", "Wait (a bit) now.", "Warte (ein wenig jetzt.", "Jetzt (etwas) warten."),
+    ("punctuation", 'Say "no" now.', 'Sag "nein jetzt.', 'Jetzt "nein" sagen.'),
+]
+
+
+@pytest.mark.parametrize(("kind", "source", "wrong", "right"), MISTAKES)
+def test_another_hypothesis_mends_a_mistake(kind, source, wrong, right):
+    assert best(scripted({source: [wrong, Line(right, cost=2)]}), source) == (right, [])
+
+
+@pytest.mark.parametrize(("kind", "source", "wrong", "right"), MISTAKES)
+def test_a_mistake_that_cannot_be_mended_goes_out_with_its_doubt(kind, source, wrong, right):
+    assert best(scripted({source: [wrong]}), source) == (getattr(wrong, "text", wrong), [kind])
+
+
+def test_a_good_translation_costs_one_search():
+    translator = scripted({"A dog.": ["Ein Hund."]})
+    assert best(translator, "A dog.") == ("Ein Hund.", [])
+    assert searches(translator) == [["A dog."]]
+
+
+def test_an_invention_is_named_or_mended_by_a_capital():
+    invention = Line("Das Hotel liegt zentral.", cost=4)
+    script = {"we missed it.": [invention], "": [invention._replace(cost=5)]}
+    assert best(scripted(script), "we missed it.") == (invention.text, ["invented"])
+    script["We missed it."] = ["Wir verpassten ihn."]
+    assert best(scripted(script), "we missed it.") == ("Wir verpassten ihn.", [])
+
+
+@pytest.mark.parametrize("ending", ["", "...", "…", ":"])
+def test_a_label_is_tried_as_a_sentence_and_keeps_its_own_ending(ending):
+    label = f"Save Changes{ending}"
+    translator = scripted({label: [label], "Save changes.": ["Änderungen speichern."]})
+    assert best(translator, label) == (f"Änderungen speichern{ending}", [])
+
+
+def test_a_name_that_the_model_is_sure_of_is_not_forced_into_a_word():
+    translator = scripted({"Chatter": ["Chatter", Line("Geplapper", cost=15)]})
+    assert best(translator, "Chatter") == ("Chatter", ["untranslated"])
+
+
+@pytest.mark.parametrize("name", ["CloseDate", "NATO", "IPv6", "fr.html"])
+def test_a_copied_identifier_is_no_doubt(name):
+    assert best(scripted({name: [name]}), name) == (name, [])
+
+
+def test_a_model_that_rewrites_its_own_language_may_copy():
+    translator = scripted({"A good line.": ["A good line."]}, languages=("en", "en-GB"))
+    assert best(translator, "A good line.") == ("A good line.", [])
+
+
+def test_a_dropped_clause_is_translated_alone_and_joined():
+    script = {
+        CLAUSES: [SECOND_HALF, Line(WHOLE, cost=1, is_hidden=True)],
+        "On the settings page,": ["Auf der Einstellungsseite."],
+        "click the button.": ["Klicken Sie den Knopf."],
+    }
+    assert best(scripted(script), CLAUSES) == (WHOLE, [])
+
+
+def test_a_last_quote_is_closed_as_it_was_opened():
+    source = 'He said: "Go now."'
+    translator = scripted({source: ["Il a dit : « Pars."]})
+    assert best(translator, source) == ("Il a dit : « Pars. »", [])
+
+
+def test_constrained_search_puts_a_code_where_appending_would_not():
+    script = {"Ask X for help.": ["Bitte um Hilfe.", Line("Bitte X um Hilfe.", 3, is_hidden=True)]}
+    assert best(scripted(script), "Ask {name} for help.") == ("Bitte {name} um Hilfe.", [])
+
+
+def test_a_code_that_had_to_be_forced_is_named():
+    ((found,),) = scripted({"Ask X for help.": ["Bitte um Hilfe."]}).nbest(["Ask {name} for help."], 1)
+    assert found.text.count("{name}") == 1
+    assert "“{name}”" in " ".join(doubt.message for doubt in found.doubts)
+
+
+@pytest.mark.parametrize(("cost", "kinds"), [(3, []), (30, ["forced"])])
+def test_a_term_is_doubted_only_if_the_model_resists_it(cost, kinds):
+    script = {
+        "Please state it.": ["Bitte nenne es.", Line("Bitte Status es.", cost, is_hidden=True)],
+        "Please Status it.": ["Bitte Status es."],
+    }
+    translator = scripted(script, glossary={"state": "Status"})
+    assert best(translator, "Please state it.") == ("Bitte Status es.", kinds)
+
+
+@pytest.mark.parametrize(("term", "written"), [("pilote", "Pilote"), ("iPilote", "iPilote")])
+def test_a_term_takes_the_sentences_capital(term, written):
+    translator = scripted({"Driver details": [f"{term} détails"]}, glossary={"driver": term})
+    assert best(translator, "Driver details") == (f"{written} détails", [])
+
+
+def test_low_confidence_is_a_doubt():
+    translator = scripted({"A dog.": [Line("Ein Hund.", cost=8)]})
+    assert best(translator, "A dog.") == ("Ein Hund.", ["confidence"])
+
+
+def test_retries_of_many_sentences_share_their_searches():
+    script = {f"Keep line {n}.": [f"Keep line {n}."] for n in range(20, 40)}
+    translator = scripted(script)
+    translator.translate(list(script))
+    assert len(searches(translator)) <= 6
+
+
+def test_a_doubt_names_its_sentence_and_translate_warns_of_it():
+    translator = scripted({"A dog.": ["Ein Hund."], "Take 350 now.": ["Nimm 35."]})
+    ((found,),) = translator.nbest(["A dog. Take 350 now."], 1)
+    assert [sentence.doubts != () for sentence in found.sentences] == [False, True]
+    message = "In “Take 350 now.”: The source has 350, but the translation has 35."
+    assert [str(doubt) for doubt in found.doubts] == [message]
+    with pytest.warns(DragomanWarning, match="The source has 350"):
+        translator.translate("Take 350 now.")
+
+
+def test_raw_checks_and_mends_nothing():
+    translator = scripted({"Never share it.": ["Never share it.", Line("Teile es nie.", 2)]})
+    ((found,),) = translator.nbest(["Never share it."], 1, raw=True)
+    assert (found.text, found.doubts) == ("Never share it.", ())
