@@ -7,7 +7,7 @@ CORPUS ?= phrasebook:en-zh
 BUDGET ?= --steps 300
 SENTENCES ?= "Does the doctor need coffee?" "We will eat dumplings tomorrow." "I love cats."
 
-.PHONY: demo test test-gpu
+.PHONY: demo test test-large test-gpu
 
 demo: .venv/installed
 	rm -rf runs/demo
@@ -24,6 +24,9 @@ test: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-large: .venv/installed
+	$(BIN)/pytest -m large
 
 test-gpu: .venv/installed
 	@$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'error: PyTorch sees no GPU.')"

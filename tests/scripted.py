@@ -54,7 +54,9 @@ class ScriptedStepper:
         """Those that start with what is written, cheapest first, each with its next token."""
         lines = self.script.get(self.tokenizer.decode(source), [])
         spelt = [(line, (*self.tokenizer.encode(line.text), END)) for line in lines]
-        fitting = [(line, ids[len(written)]) for line, ids in spelt if ids[: len(written)] == written]
+        fitting = [
+            (line, ids[len(written)]) for line, ids in spelt if ids[: len(written)] == written
+        ]
         return sorted(fitting, key=lambda entry: entry[0].cost)
 
     def step(self, tokens, choices, best):
@@ -69,7 +71,8 @@ class ScriptedStepper:
             permitted = [
                 token
                 for token in offered
-                if token not in choice.banned and (choice.allowed is None or token in choice.allowed)
+                if token not in choice.banned
+                and (choice.allowed is None or token in choice.allowed)
             ]
             options.append({t: scores.get(t, UNLIKELY) for t in (*permitted, *choice.wanted)})
         return options
@@ -81,7 +84,9 @@ class ScriptedStepper:
         """Even, over all of the source but what the likeliest line skips."""
         lines = self._lines(source, past[1:])
         skipped = self.tokenizer.encode(lines[0][0].skips) if lines and lines[0][0].skips else []
-        start = next((n for n in range(len(source)) if list(source[n:][: len(skipped)]) == skipped), 0)
+        start = next(
+            (n for n in range(len(source)) if list(source[n:][: len(skipped)]) == skipped), 0
+        )
         weights = [float(not start <= n < start + len(skipped)) for n in range(len(source))]
         return array("f", [weight / (sum(weights) or 1) for weight in weights] + [0]).tobytes()
 

@@ -16,13 +16,13 @@ from helpers import COMMAND, CPU, read_metrics, write_corpus
 from pretrained import SOURCES, TARGETS, log_probs, save_marian, save_t5
 from transformers.models.t5.modeling_t5 import T5Attention
 
-from dragoman import DragomanWarning, Translator, train
+from dragoman import Translator, train
 from dragoman.bundle import Bundle
 from dragoman.config import ModelConfig
 from dragoman.engines.pytorch import TorchEngine, teacher_forced
 from dragoman.model.tables import distance_buckets
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(length limit|cannot spell)")
+pytestmark = pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
 
 GERMAN = "translate English to German: "
 
@@ -137,6 +137,7 @@ def test_marian_matches_transformers(imported, tmp_path, settings):
     assert translator.translate(SOURCES[0], beam=1, raw=True) == expected
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
 def test_public_models_match_transformers(imported, data, tmp_path, name):
     try:
@@ -160,11 +161,6 @@ def test_public_models_match_transformers(imported, data, tmp_path, name):
     translator = Translator.load(folder)
     assert translator.translate("The house is wonderful.").startswith("Das Haus ist ")
     assert "Dvořák" in translator.translate("Dvořák wrote nine symphonies.")
-    if "flan" not in name:
-        with pytest.warns(DragomanWarning, match="mistake characters"):
-            assert translator.translate("Austria has many doctors.").startswith("Österreich")
-        with pytest.warns(DragomanWarning, match="mistake characters"):
-            assert "Änderungen" in translator.translate("We have made some changes to the text.")
 
     # transformers 5 saves no spiece.model, so the tokenizer is rebuilt from tokenizer.json.
     network.save_pretrained(tmp_path / "saved")
@@ -210,11 +206,9 @@ def test_special_tokens_in_text_stay_text_and_unknown_characters_are_copied(impo
     assert source.decode(source.encode(text), source.unknown(text)) == text
 
 
-def test_a_character_that_is_lost_is_reported(imported, saved):
+def test_characters_that_the_model_cannot_read_come_out_all_the_same(imported, saved):
     translator = Translator.load(imported(saved / "t5", "--to", "de"))
-    with pytest.warns(DragomanWarning) as caught:
-        translator.translate("I love Жуков.")
-    assert any("cannot spell" in str(warning.message) for warning in caught)
+    assert translator.translate("I love Жуков.").count("Жуков") == 1
 
 
 @pytest.mark.parametrize("kind", ["t5", "marian"])

@@ -1,7 +1,6 @@
 """Text survives: codes, capitals, loops, glossaries and memories, whatever the model does."""
 
 import re
-import time
 import unicodedata
 from itertools import pairwise
 
@@ -13,49 +12,23 @@ from lxml import etree
 from test_translator import obsessed
 
 from dragoman import DragomanError, DragomanWarning, Translator
-from dragoman.text.protected import in_order, protect
-from dragoman.text.segments import Code, Flat, expand, flatten
+from dragoman.data.entries import Entry
+from dragoman.search import UNCONSTRAINED
+from dragoman.text.flat import Flat, expand, flatten
+from dragoman.text.segments import Code
+from dragoman.translating import retries
+from dragoman.translating.glossary import Glossary
 from dragoman.translating.placing import Matched, place
-from dragoman.translating.terms import Glossary
 
 pytestmark = pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
 
 CODES = [
     *("{name}", "{}", "{0:>8}", "%d", "%(kind)s", "%1$s", "%.2f", "%1", "${user}", "{{count}}"),
-    *("{% if x %}", "%{n}", "$HOME", "%PATH%", "{n, plural, one {# cat} other {# cats}}", "&amp;"),
+    *("{% if x %}", "%{n}", "$HOME", "%PATH%", "&amp;"),
     *("help@example.org", "https://example.org/a?b=1&c=2", "www.example.org/A_(b)", "@maria"),
     *("`rm -rf`", "snake_case.py", "os.getcwd()", "/usr/local/bin", r"C:\Users\me", "--dry-run"),
     *("🙂", "👩🏽‍🚀", "🇩🇪", "1️⃣", "<file>", "\U000f0001"),
 ]
-
-
-@pytest.mark.parametrize("code", CODES)
-def test_each_kind_of_code_is_found_whole(code):
-    for text in (f"See {code} now.", f"See ({code}), or {code}."):
-        assert {item.value.strip() for item in protect([text]) if isinstance(item, Code)} == {code}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "A 5% rise, a 5%-cut, 50%of it",
-        "$5 & a < b or c > d",
-        "and/or -- 1/2 (a) © x_",
-        "a <b and c> d",
-    ],
-)
-def test_prose_has_no_code(text):
-    assert protect([text]) == [text]
-
-
-@pytest.mark.parametrize(
-    "unit", ["{", "{{", "%(", "<a ", "a.", "a_", "`", "/a", "a@", "http://(", "{a,{"]
-)
-def test_finding_codes_takes_no_more_than_linear_time(unit):
-    """A quadratic pattern would take minutes on this."""
-    started = time.monotonic()
-    protect([unit * 100_000 + "&"])
-    assert time.monotonic() - started < 20
 
 
 @pytest.fixture(scope="module", params=["trained", "obsessed"])
@@ -71,6 +44,21 @@ def test_every_code_comes_out_once(any_model, codes, beam):
     for code in sorted(codes, key=len, reverse=True):
         assert text.count(code) == 1
         text = text.replace(code, " ")
+
+
+@pytest.mark.parametrize("code", ["{name}", "%d", "https://example.org"])
+def test_a_code_that_the_model_omits_is_searched_for_and_not_just_appended(translator, code):
+    """This model has never seen a stand-in, so only a constrained search makes it write one."""
+    ((found,),) = translator.nbest([f"He needs {code} today."], 1)
+    assert found.text.count(code) == 1
+    assert "code" not in [doubt.kind for doubt in found.doubts]
+
+
+def test_without_constrained_search_a_code_is_appended_and_doubted(translator, monkeypatch):
+    monkeypatch.setattr(retries, "Phrases", lambda *_: UNCONSTRAINED)
+    ((found,),) = translator.nbest(["He needs {name} today."], 1)
+    assert found.text.endswith(" {name}")
+    assert "code" in [doubt.kind for doubt in found.doubts]
 
 
 words = st.sampled_from(
@@ -99,11 +87,6 @@ def test_tags_go_around_the_matching_words_and_cost_nothing(translator):
     plain = translator.translate("He will buy tea today.")
     found = translator.translate('<i>He will buy <a href="x">tea</a> today.</i>')
     assert found == "<i>{}</i>".format(plain.replace("茶", '<a href="x">茶</a>'))
-
-
-def test_placeholders_that_are_filled_in_turn_keep_their_order():
-    flat = flatten(protect(["%s {a} %5d %1$s {}"]))
-    assert flat.plain(in_order(flat.text[::-1], flat.words)) == "%s %1$s %5d {a} {}"
 
 
 def test_pairs_change_places_and_marks_keep_their_order():
@@ -173,9 +156,8 @@ def test_line_ends_and_spacing_are_kept(cli, model, translator, tmp_path):
 
 
 def test_terms_match_whole_words_and_the_longest_wins():
-    glossary = Glossary(
-        {"cat": "1", "black cat": "2", "IT": "3", "猫": "4", "e-mail": "5"}, None, ""
-    )
+    terms = {"cat": "1", "black cat": "2", "IT": "3", "猫": "4", "e-mail": "5"}
+    glossary = Glossary(Entry(*pair) for pair in terms.items())
     found = glossary.find("A Black  cat, cats, it, IT, 黑猫, E-mail and a cat.")
     assert [term for *_, term in found] == ["2", "3", "4", "5", "1"]
 

@@ -101,7 +101,20 @@ def test_answers_have_libretranslates_shapes(url, translator):
     assert post(url, alternatives=2)["alternatives"] == best[1:]
     html = post(url, q='<p class="a">He needs <b>tea</b>.</p>', format="html")
     assert html == {"translatedText": '<p class="a">他需要<b>茶</b>。</p>'}
-    assert "in pieces" in post(url, q="tea " * 100)["warnings"][0]
+
+
+def test_an_answer_carries_each_texts_doubts(url):
+    long = "tea " * 100
+    answer = post(url, q=[TEA["q"], long])
+    assert answer["doubts"][0] == []
+    for key in (
+        answer["doubts"][1],
+        answer["warnings"],
+        post(url, q=long, format="html")["doubts"],
+    ):
+        assert "in pieces" in " ".join(key)
+    file = requests.post(f"{url}/translate_file", TEA, files={"file": ("a.md", f"\n{long}")}).json()
+    assert file["doubts"][0].startswith("a.md, line 2: ")
 
 
 def test_facts_about_the_server(url):

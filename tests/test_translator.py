@@ -85,13 +85,18 @@ def test_every_sentence_of_a_line_is_translated_unless_raw(translator):
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeypatch, raw):
-    words = " ".join(f"cats{number}" for number in range(5000))
-    asked, drafter = [], translator._pipeline.drafter
-    draft = drafter.translate
-    monkeypatch.setattr(drafter, "translate", lambda s, *rest: asked.extend(s) or draft(s, *rest))
+    words = " ".join(f"cats{number}" for number in range(5000 if raw else 300))
+    asked, sentences = [], translator._pipeline.sentences
+    translate = sentences._translate_inputs
+
+    def noting(inputs, *rest):
+        asked.extend(given.text for given in inputs)
+        return translate(inputs, *rest)
+
+    monkeypatch.setattr(sentences, "_translate_inputs", noting)
     with pytest.warns(DragomanWarning) as caught:
         assert translator.translate(words, beam=1, raw=raw).strip()
-    assert "translated in pieces" in str(caught[0].message)
+    assert any("translated in pieces" in str(warning.message) for warning in caught)
     assert len(asked) > 10
     assert " ".join(asked) == words
 

@@ -62,7 +62,11 @@ def test_strict_fails_only_on_a_doubt_and_still_writes(cli, tmp_path):
 
 def test_json_carries_the_doubts(cli):
     records = map(json.loads, cli("translate", "model", "a.en", "--json")[1].splitlines())
-    assert [(r["doubts"], r["checks"]) for r in records] == [([], []), ([], []), ([DOUBT], ["number"])]
+    assert [(r["doubts"], r["checks"]) for r in records] == [
+        ([], []),
+        ([], []),
+        ([DOUBT], ["number"]),
+    ]
 
 
 def test_each_memory_is_used_and_named_once(cli, tmp_path):
@@ -70,7 +74,11 @@ def test_each_memory_is_used_and_named_once(cli, tmp_path):
     (tmp_path / "two.tsv").write_text("Take 350 now.\tNimm 350.\n")
     _, out, error = cli("translate", "model", "a.en", "--memory", "one.csv", "--memory", "two.tsv")
     assert out == "Ein Köter.\n\nNimm 350.\n"
-    assert (error.count("one.csv"), error.count("two.tsv"), error.count("'Target (de)'")) == (1, 1, 1)
+    assert (error.count("one.csv"), error.count("two.tsv"), error.count("'Target (de)'")) == (
+        1,
+        1,
+        1,
+    )
 
 
 @pytest.mark.parametrize(

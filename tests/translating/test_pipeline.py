@@ -16,7 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::dragoman.DragomanWarning")
 SCRIPT = {"A dog.": ["Ein Hund."], "A fine cat.": ["Eine feine Katze."]}
 
 
-@pytest.mark.parametrize("text", ["A fi\xadne c\xadat.", "A \ufb01ne cat.", "A f\u200bine\u2060 cat."])
+@pytest.mark.parametrize(
+    "text", ["A fi\xadne c\xadat.", "A \ufb01ne cat.", "A f\u200bine\u2060 cat."]
+)
 def test_typesetting_inside_words_changes_nothing(text):
     assert best(scripted(SCRIPT), text) == ("Eine feine Katze.", [])
 

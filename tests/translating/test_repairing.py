@@ -89,7 +89,9 @@ def test_constrained_search_puts_a_code_where_appending_would_not():
 
 
 def test_a_code_that_had_to_be_forced_is_named():
-    ((found,),) = scripted({"Ask X for help.": ["Bitte um Hilfe."]}).nbest(["Ask {name} for help."], 1)
+    ((found,),) = scripted({"Ask X for help.": ["Bitte um Hilfe."]}).nbest(
+        ["Ask {name} for help."], 1
+    )
     assert found.text.count("{name}") == 1
     assert "“{name}”" in " ".join(doubt.message for doubt in found.doubts)
 

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from dragoman.translating.pipeline import Pipeline
 
 _LONGEST_LETTER = 5_000_000  # bytes
-_START_OF_A_FILE = 4096  # bytes, which are enough to tell its format
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -75,6 +74,7 @@ def run(args: Namespace) -> None:
 def _is_document(args: Namespace) -> bool:
     """Or else it is lines of text. What is neither is refused."""
     from dragoman.documents import FORMATS, refuse_structured
+    from dragoman.documents.structured import START_BYTES
     from dragoman.text.lines import open_bytes
 
     if not args.file:
@@ -85,7 +85,7 @@ def _is_document(args: Namespace) -> bool:
         start = b""
         if args.file.is_file():  # a pipe can be read only once
             with open_bytes(args.file) as stream:
-                start = stream.read(_START_OF_A_FILE)
+                start = stream.read(START_BYTES)
         refuse_structured(str(args.file), start)
         return False
     if suffix == ".txt":

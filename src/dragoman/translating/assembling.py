@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dragoman.text.codes.placeholders import percent_syntax
 from dragoman.text.flat import Flat, expand
 from dragoman.text.protected import in_order
 from dragoman.text.segments import Content
@@ -10,8 +11,6 @@ from dragoman.text.sentences import join_translations
 from dragoman.translating.candidates import Candidate
 from dragoman.translating.placing import Matched, place
 from dragoman.translating.splitting import Passage, ranges_within
-
-_PRINTF = {"c-format", "objc-format", "python-format", "php-format", "perl-format"}
 
 
 class Assembled(NamedTuple):
@@ -29,7 +28,7 @@ def assemble(passage: Passage, chosen: Sequence[Candidate], is_aligned: bool) ->
         text = in_order(text, source.words)
     target = Flat(text, source.words, place(source, text, matched) if source.inserts else [])
     is_written = all(candidate.origin != "memory" for candidate in chosen)
-    if passage.syntax & _PRINTF and is_written and "%" not in source.text:
+    if percent_syntax(passage.syntax) == "printf" and is_written and "%" not in source.text:
         content = expand(target, escape=_with_percent_doubled)
     else:
         content = expand(target) if source.words or source.inserts else [text]

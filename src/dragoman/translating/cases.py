@@ -5,6 +5,7 @@ a doubt by a margin, or it keeps that doubt.
 """
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import NamedTuple
 
 from dragoman.text.doubts import Doubt
@@ -18,8 +19,8 @@ _MENDED_GAP = 0.6 * WIDEST_GAP
 _MENDED_COPY = 0.5  # the share of a copy's foreign words that may be left, since some are names
 
 _MOST_RELUCTANCE = 8.0
-"""How much less likely than a copied word its translation may be, in log-probability. A model that is
-surer than this of a copy has met a name."""
+"""How much less likely than a copied word its translation may be, in log-probability. A model
+that is surer than this of a copy has met a name. More words may cost more, by their square root."""
 
 _WORSE_THAN_UNSURE = {"invented", "loop", "code", "term"}
 _OF_EVERY_ALTERNATIVE = {"code", "term"}  # the guarantees, which hold for a second best too
@@ -67,7 +68,8 @@ class Case:
     def _add(self, draft: Draft, doubts: tuple[Doubt, ...], is_retry: bool) -> None:
         candidate = Candidate.of(draft, doubts)
         is_copy = bool(self.left_over) and self._left_over(draft) == self.left_over
-        self._ranked.append((_Rank(candidate.faults, is_copy, is_retry, -candidate.score), candidate))
+        rank = _Rank(candidate.faults, is_copy, is_retry, -candidate.score)
+        self._ranked.append((rank, candidate))
         self._ranked.sort(key=lambda entry: entry[0])
 
     def _doubts(self, draft: Draft) -> tuple[Doubt, ...]:
@@ -93,5 +95,5 @@ class Case:
             return True
         if self.left_over:
             reluctance = self.first.hypothesis.log_prob - draft.hypothesis.log_prob
-            return reluctance <= _MOST_RELUCTANCE * len(self.left_over) ** 0.5
+            return reluctance <= _MOST_RELUCTANCE * sqrt(len(self.left_over))
         return draft.confidence >= min(LEAST_CONFIDENCE, self.first.confidence)

@@ -14,12 +14,12 @@ from dragoman.translating.copying import copied_stretch, is_copy, needs_translat
 from dragoman.translating.drafts import Draft
 from dragoman.translating.quotes import has_open_bracket, has_open_quote
 
-LEAST_SOURCE_GAIN = 0.9
-"""A source makes each token of its translation some e² times likelier. Under this, it hardly did."""
+LEAST_SOURCE_GAIN = 0.7
+"""A source makes each token of its translation some ten times likelier, a gain of 2 to 3."""
 LEAST_ATTENTION, LEAST_BLIND_SOURCE_GAIN = 0.05, 2.0
 """A model that hardly looked at the words must gain more from them, to be believed."""
-WIDEST_GAP = 1.3
-"""In the terms of `Coverage.gap`. A good translation often merges a long word, but rarely two."""
+WIDEST_GAP = 1.0
+"""In the terms of `Coverage.gap`. A good translation passes over small words at most."""
 MOST_RESISTANCE = 12.0
 """The log-probability that a code or term may cost, before the sentence counts as bent for it."""
 LEAST_CONFIDENCE = 0.35

@@ -16,7 +16,7 @@ _PROSE_WORD = re.compile(r"(?<![\w/\\$#@])(?<!\w\.)[^\W\d_]+(?![\w/\\]|\.\w)")
 
 _SHORTEST_WORD = 3  # letters. Shorter ones are often alike in two languages
 _SHARED_WITHIN = 4
-"""A word belongs to both languages if it is no more times rarer in the target than in the source."""
+"""A word belongs to both languages if it is at most so many times rarer in the target."""
 
 _SHORTEST_RUN = 4  # words in a row
 _SMALL_WORDS = 3  # that such a run must have, or it is a name or a title

@@ -4,14 +4,16 @@ This runs for every sentence, so it is plain Python: NumPy takes longer to impor
 takes to translate.
 """
 
+from array import array
 from collections.abc import Sequence
+from math import sqrt
 from operator import add
 from typing import NamedTuple
 
 from dragoman.search import Step
 from dragoman.text.sentences import is_unspaced
 
-_COVERED = 0.8
+_COVERED = 0.7
 """A word is covered if some step gives it this share of what steps give their chief token. Models
 differ in how sharply they look, so no fixed weight would do."""
 
@@ -19,8 +21,9 @@ _FULL_WORD = 8
 """Letters. A shorter word counts for less, since articles and the like rightly go unseen."""
 _UNSPACED_CHARACTER = 4  # so many letters are worth one character of Chinese or Japanese
 
-_CLAUSE_WEIGHT = 2.0
-"""What is unseen counts this much more if it is a whole clause, and not just a turn of phrase."""
+_USUAL_WORDS, _STEADYING_WORDS = 14, 11
+"""A long sentence has more chances of a weak stretch, so gaps are scaled to one of usual length."""
+
 _CLAUSE_ENDS = tuple(",;:.?!，；：、。？！،")
 
 
@@ -53,12 +56,15 @@ def measure_coverage(tokens: Sequence[str], prefix: int, steps: Sequence[Step]) 
     seen = [max(column) / (_COVERED * sharpness) for column in zip(*shares, strict=True)]
     words = _words(tokens[prefix:], seen)
     neglect, stretch = _most_neglected_stretch(words)
-    return Coverage(attention, neglect + _CLAUSE_WEIGHT * _most_neglected_clause(words), stretch)
+    # What is unseen counts twice if it is a whole clause, and not just a turn of phrase.
+    neglect += _most_neglected_clause(words)
+    scale = sqrt((_USUAL_WORDS + _STEADYING_WORDS) / (len(words) + _STEADYING_WORDS))
+    return Coverage(attention, neglect * scale, stretch)
 
 
 def _over_layers(attention: bytes, length: int) -> list[float]:
-    weights = memoryview(attention).cast("f").tolist()  # [layers * length]
-    total: list[float] = weights[:length]
+    weights = array("f", attention).tolist()  # [layers * length]
+    total = weights[:length]
     for start in range(length, len(weights), length):
         total = list(map(add, total, weights[start : start + length]))
     return total

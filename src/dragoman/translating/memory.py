@@ -66,7 +66,9 @@ class Memory:
         # What was only text in the source can be only text in the translation.
         codes = {code: own for code, own in spellings.items() if not isinstance(code, Verbatim)}
         content = _with_codes(target, codes)
-        return content and "".join(x if isinstance(x, str) else markers[x] for x in content)
+        if not content:
+            return None
+        return "".join(x if isinstance(x, str) else markers[x] for x in content)
 
     def _find(self, source: str, segment: Segment) -> str | None:
         def closeness(entry: "Entry") -> tuple[bool, bool, bool]:

@@ -96,7 +96,7 @@ class Pipeline:
         to_align = set(sources) if options.align else _with_codes_inside(works)
         # Progress is in the segments' characters, of which these sentences may be only some.
         scale = sum(size(work.segment) for work in works) / (sum(map(_length, sources)) or 1)
-        found = {}
+        found: dict[Source, list[Candidate]] = {}
         for batch in _batches(sources, _length):  # one segment may be longer than a batch
             tell = advance and _scaled(advance, scale * sum(map(_length, batch)))
             best = self.sentences.translate(batch, options, to_align, tell)

@@ -82,7 +82,7 @@ def _normal_forms(given: ModelInput, foreign: Collection[str]) -> Iterator[Model
     text = with_capital(given.text)
     forms = [text]
     if foreign:  # in Title Case, a model takes every word for a part of a name
-        small = re.sub(r"\w+", lambda word: word[0].lower() if word[0] in foreign else word[0], text)
+        small = re.sub(r"\w+", lambda w: w[0].lower() if w[0] in foreign else w[0], text)
         forms.append(with_capital(small))
     for form in dict.fromkeys(forms):
         pause = _TRAILING_PAUSE.search(form)

@@ -65,7 +65,7 @@ class SentenceTranslator:
         return prepare(source, self.decoder.tokenizers, self.glossary)
 
     def _cut(self, source: Source, limit: int, raw: bool) -> tuple[list[str], list[ModelInput]]:
-        """The sentence in parts that the model can take, and an input for each that is not blank."""
+        """The sentence in parts that fit the model, and an input for each that is not blank."""
         whole = self._prepare(source, raw)
         if len(whole.ids) <= limit or source.recalled:
             return [source.text], [whole]

@@ -8,7 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from os.path import commonprefix
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from dragoman.text.tokenizer import UNKNOWN, Tokenizer
@@ -50,7 +51,7 @@ class Speller:
         if not gaps:
             return Spelling()
         parts = "".join(self.tokenizer.spell(tokens, [_GAP] * gaps)).split(_GAP)
-        found = [self._letter(*sides) for sides in zip(parts[:gaps], parts[1:], strict=False)]
+        found = [self._letter(*sides) for sides in pairwise(parts)]
         return Spelling(tuple(letter for letter, _ in found), all(sure for _, sure in found))
 
     def _letter(self, left: str, right: str) -> tuple[str, bool]:
@@ -90,7 +91,7 @@ class Speller:
 
     @cached_property
     def _uses(self) -> list[_Use]:
-        """Of the small letters that the vocabulary lacks, and of initials whose capital it lacks."""
+        """Of small letters that the vocabulary lacks, and of initials whose capital it lacks."""
         return [
             _Use(letter, word[:place][::-1] + _EDGE, word[place + 1 :] + _EDGE, frequency)
             for word, frequency in word_frequencies(self.language).items()
@@ -105,4 +106,4 @@ def _shared(side: str, known: str) -> int:
     letters = known.removesuffix(_EDGE)
     if letters and side.startswith(letters):
         return len(known)
-    return len(commonprefix([side, known]))
+    return sum(takewhile(bool, map(eq, side, known)))
