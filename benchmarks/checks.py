@@ -3,7 +3,8 @@
     python benchmarks/checks.py en-de en-fr
 
 Each MODEL translates from English. It reads each given translation as if it had written it, and
-the checks then run as they do on its own drafts. Low confidence is not counted as a doubt.
+the checks then run as they do on its own drafts. Low confidence is not counted as a doubt,
+and the misaligned tables of countries are left out.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from measuring import print_table
-from real_sets import HALVES, Pair, read_sets, without_tags
+from real_sets import HALVES, Pair, is_a_country, read_sets, without_tags
 
 from dragoman import Translator
 from dragoman.data.corpus import open_corpus
@@ -114,6 +115,8 @@ def main() -> None:
         translator = Translator.load(model, threads=arguments.threads)
         language = translator.languages[1]
         sets = {name: own[HALVES[arguments.half]] for name, own in read_sets(language).items()}
+        eurlex = sets["eurlex-tags"]
+        sets["eurlex-tags"] = [pair for pair in eurlex if not is_a_country(pair[0])]
         split = "valid" if arguments.half == "tuning" else "test"
         sets["news"] = open_corpus([f"wmt14:en-{language}"], split).read()
         for name, tagged in sets.items():

@@ -9,11 +9,14 @@ import re
 from pathlib import Path
 
 import polib
+from babel import Locale
 
 Pair = tuple[str, str]
 
 HALVES = {"tuning": slice(0, None, 2), "test": slice(1, None, 2), "all": slice(None)}
 TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+
+_COUNTRIES = set(Locale("en").territories.values())
 
 
 def read_sets(language: str) -> dict[str, list[Pair]]:
@@ -34,6 +37,14 @@ def read_sets(language: str) -> dict[str, list[Pair]]:
 def _aligned(stem: Path, language: str) -> list[Pair]:
     sides = (Path(f"{stem}.{side}").read_text("utf-8") for side in ("en", language))
     return list(zip(*(text.removesuffix("\n").split("\n") for text in sides), strict=True))
+
+
+def is_a_country(source: str) -> bool:
+    """EUR-Lex has tables of countries, which each language sorts by its own alphabet.
+
+    Their rows are misaligned, so that the German for Japan is given as Kolumbien.
+    """
+    return without_tags(source).partition(" (")[0] in _COUNTRIES
 
 
 def without_tags(text: str) -> str:

@@ -12,10 +12,11 @@ import re
 import warnings
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 
 import polib
 from measuring import print_table
-from real_sets import HALVES, TAG, Pair, read_sets, without_tags
+from real_sets import HALVES, TAG, Pair, is_a_country, read_sets, without_tags
 
 from dragoman import Translator
 from dragoman.metrics import bleu, chrf
@@ -77,7 +78,9 @@ def scores(pairs: list[Pair], found: list[str]) -> list[str]:
         f"{english / len(pairs):.2%}",
         f"{bleu(ours, theirs)[0]:.2f}",
         f"{chrf(ours, theirs)[0]:.2f}",
-        f"{chrf(*zip(*inside, strict=True))[0]:.2f} ({len(inside)} tags)" if inside else "",
+        f"{len(inside):,}",
+        f"{fmean(chrf([own], [wanted])[0] for own, wanted in inside):.2f}" if inside else "",
+        f"{chrf(*zip(*inside, strict=True))[0]:.2f}" if inside else "",
     ]
 
 
@@ -111,7 +114,10 @@ def main() -> None:
             all_pairs += pairs
             all_found += found
     rows.append(["All", *scores(all_pairs, all_found)])
-    print_table(["Set", "Segments", "Left in English", "BLEU", "chrF", "chrF inside tags"], rows)
+    aligned = [own for own in zip(all_pairs, all_found, strict=True) if not is_a_country(own[0][0])]
+    rows.append(["All but tables of countries", *scores(*map(list, zip(*aligned, strict=True)))])
+    header = ["Set", "Segments", "Left in English", "BLEU", "chrF"]
+    print_table([*header, "Tags", "Mean chrF of a tag", "chrF of all tags' words"], rows)
 
 
 if __name__ == "__main__":

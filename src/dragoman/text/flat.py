@@ -41,7 +41,7 @@ def flatten(content: Content) -> Flat:
     words: dict[str, Code] = {}
     inserts: list[Insert] = []
     length = 0
-    for item, following in zip(content, _following_letters(content), strict=True):
+    for item, following in zip(content, _following_texts(content), strict=True):
         if isinstance(item, str):
             text = item
         elif item.kind == "word":
@@ -50,10 +50,15 @@ def flatten(content: Content) -> Flat:
             text = chr(FIRST_MARKER + len(words))
             words[text] = item
         else:
+            if parts and _parts_two_labels(inserts, length, item, parts[-1][-1] + following[:1]):
+                parts.append(" ")
+                length += 1
             inserts.append((length, item))
             if not is_line_end(item):
                 continue
-            text = " " if item.kind == "wrap" or following.islower() else "\n"
+            starts_small = following.lstrip()[:1].islower()
+            is_soft = item.kind == "wrap" or (starts_small and item.role != "block")
+            text = " " if is_soft else "\n"
         if not text:
             continue
         # A word code must be a word of its own, or the model would not know it again.
@@ -64,21 +69,31 @@ def flatten(content: Content) -> Flat:
     return Flat("".join(parts), words, inserts)
 
 
+def _parts_two_labels(inserts: list[Insert], length: int, code: Code, letters: str) -> bool:
+    """Whether the code opens the second of two words that only a style sheet keeps apart.
+
+    An example is <b>Setup</b><b>Users</b>. `letters` are those on each side of the code.
+    """
+    if code.kind != "open" or not inserts or inserts[-1][0] != length:
+        return False
+    return inserts[-1][1].kind == "close" and letters[0].islower() and letters[1:].isupper()
+
+
 def _is_glued(last: str, first: str, words: dict[str, Code]) -> bool:
     """A number may keep an ending, as in 21st."""
     has_ending = last in words and words[last].role in ("number", "count") and first not in words
     return bool(_GLUED.fullmatch(last + first)) and not has_ending
 
 
-def _following_letters(content: Content) -> list[str]:
-    """For each item, the first character of the text after it, spaces aside."""
-    letters = []
-    letter = ""
+def _following_texts(content: Content) -> list[str]:
+    """For each item, the start of the next text that is not blank, with a space if one leads."""
+    texts = []
+    start = ""
     for item in reversed(content):
-        letters.append(letter)
-        if isinstance(item, str):
-            letter = item.lstrip()[:1] or letter
-    return letters[::-1]
+        texts.append(start)
+        if isinstance(item, str) and item:
+            start = " " * item[0].isspace() + (item.lstrip()[:1] or start.lstrip())
+    return texts[::-1]
 
 
 def expand(flat: Flat, escape: Callable[[str], str] = str) -> Content:

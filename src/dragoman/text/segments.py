@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from dragoman.text.doubts import Doubt
 
 Kind = Literal["word", "open", "close", "mark", "wrap", "break"]
-Role = Literal["number", "count", "link", "raised"]
+Role = Literal["number", "count", "link", "raised", "block"]
 Origin = Literal["model", "memory", "mixed", "copied"]
 """Where a translation came from. It is mixed if a memory had only some of its sentences, and
 copied if there was nothing to translate."""
@@ -27,12 +27,13 @@ class Code:
     wrap          A space at which a line ends. It stays about as far into the sentence.
     break         A wrap that ends the sentence too, unless a small letter follows.
 
-    A word or an opening code may have a role:
+    A code may have a role:
 
     number        The word will be a number.
     count         The word is the number that selects the segment's plural form.
     link          The pair must keep some words, or nobody could click on it.
     raised        The pair holds raised or lowered text, which stays alone in it.
+    block         The break ends the sentence, whatever follows.
     """
 
     kind: Kind

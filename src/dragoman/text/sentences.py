@@ -11,6 +11,7 @@ WITHOUT_SPACES = f"{HAN}{KANA}\u3001-\u303f\uff00-\uffef"
 LETTER = rf"(?:[^\W_{WITHOUT_SPACES}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 """A letter, digit or vowel sign of a script that puts spaces between words."""
 
+_LETTER = re.compile(LETTER)
 _UNSPACED = re.compile(f"[{WITHOUT_SPACES}]")
 _WORD = rf"[{WITHOUT_SPACES}]|[^\s{WITHOUT_SPACES}]+"
 _CLAUSE_END = re.compile(r"[,;:]\s+|[，；：、]")
@@ -34,9 +35,17 @@ def unit_spans(text: str) -> list[tuple[int, int]]:
 
 def split_sentences(line: str, language: str | None) -> list[str]:
     """The sentences, with their spacing, so that together they are the line."""
-    sentences: list[str] = sentencex.segment(language_code(language or "") or "en", line)
-    # Nothing may be lost, whatever the splitter makes of a line.
-    return sentences if "".join(sentences) == line else [line]
+    found: list[str] = sentencex.segment(language_code(language or "") or "en", line)
+    if "".join(found) != line:
+        return [line]  # nothing may be lost, whatever the splitter makes of a line
+    sentences: list[list[str]] = []
+    for sentence in found:
+        # A full stop with no space after it is more often in a name, such as Account.Phone.
+        if sentences and sentences[-1][-1].endswith(".") and _LETTER.match(sentence):
+            sentences[-1].append(sentence)
+        else:
+            sentences.append([sentence])
+    return ["".join(parts) for parts in sentences]
 
 
 def cut_to_fit(text: str, count_tokens: Callable[[str], int], limit: int) -> Iterator[str]:

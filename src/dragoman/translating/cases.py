@@ -17,10 +17,13 @@ from dragoman.translating.drafts import Draft
 
 _MENDED_GAP = 0.6 * WIDEST_GAP
 _MENDED_COPY = 0.5  # the share of a copy's foreign words that may be left, since some are names
+_MENDED_CONFIDENCE = 0.55
 
-_MOST_RELUCTANCE = 8.0
+_COPY_RELUCTANCE = 3.7
 """How much less likely than a copied word its translation may be, in log-probability. A model
 that is surer than this of a copy has met a name. More words may cost more, by their square root."""
+_RELUCTANCE = 8.0
+"""The same for any other retry, besides 1 for each token that it adds."""
 
 _WORSE_THAN_UNSURE = {"invented", "loop", "code", "term"}
 _OF_EVERY_ALTERNATIVE = {"code", "term"}  # the guarantees, which hold for a second best too
@@ -78,6 +81,8 @@ class Case:
         unended = self._first_doubts.keys() - {doubt.kind for doubt in doubts}
         if "missing" in unended and draft.coverage.gap > _MENDED_GAP:
             doubts += (self._first_doubts["missing"],)
+        if "confidence" in unended and draft.confidence < _MENDED_CONFIDENCE:
+            doubts += (self._first_doubts["confidence"],)
         if "untranslated" in unended:
             words = self._left_over(draft)
             if len(words) > _MENDED_COPY * len(self.left_over):
@@ -93,7 +98,10 @@ class Case:
         """A search under constraints can pass the checks with words that the model disowns."""
         if _WORSE_THAN_UNSURE.intersection(self._first_doubts):
             return True
+        if draft.confidence < min(LEAST_CONFIDENCE, self.first.confidence):
+            return False
+        first, retry = self.first.hypothesis, draft.hypothesis
+        reluctance = first.log_prob - retry.log_prob
         if self.left_over:
-            reluctance = self.first.hypothesis.log_prob - draft.hypothesis.log_prob
-            return reluctance <= _MOST_RELUCTANCE * sqrt(len(self.left_over))
-        return draft.confidence >= min(LEAST_CONFIDENCE, self.first.confidence)
+            return reluctance <= _COPY_RELUCTANCE * sqrt(len(self.left_over))
+        return reluctance <= _RELUCTANCE + max(0, len(retry.tokens) - len(first.tokens))

@@ -23,6 +23,7 @@ WIDEST_GAP = 1.0
 MOST_RESISTANCE = 12.0
 """The log-probability that a code or term may cost, before the sentence counts as bent for it."""
 LEAST_CONFIDENCE = 0.35
+SURE_OF_A_NAME = 0.92  # the confidence with which a model copies what it knows to be a name
 
 _LONGEST_LOOP = 8  # words that repeat
 _SHORTEST_PHRASE = 3  # words. A phrase may not stand twice in a row, but a word may
@@ -41,11 +42,12 @@ def invented(draft: Draft, languages: Languages | None) -> Doubt | None:
 
 
 def missing(draft: Draft, languages: Languages | None) -> Doubt | None:
-    if draft.coverage.gap <= WIDEST_GAP:
-        return None
-    return Doubt(
-        "missing", f"The translation may leave out {_quoted(draft.coverage.unseen, draft)}."
-    )
+    if draft.coverage.gap > WIDEST_GAP:
+        unseen = _quoted(draft.coverage.unseen, draft)
+        return Doubt("missing", f"The translation may leave out {unseen}.")
+    if labels := draft.cut_labels:
+        return Doubt("missing", f"The translation may leave out a part of {_listed(labels, draft)}.")
+    return None
 
 
 def untranslated(draft: Draft, languages: Languages | None) -> Doubt | None:
@@ -55,7 +57,8 @@ def untranslated(draft: Draft, languages: Languages | None) -> Doubt | None:
     if not is_copy(source, draft.text):
         stretch = copied_stretch(source, draft.text, languages)
         return partly_untranslated([stretch], draft) if stretch else None
-    if needs_translating(source, languages):
+    is_a_name = draft.confidence >= SURE_OF_A_NAME and source.istitle()
+    if not is_a_name and needs_translating(source, languages):
         return Doubt("untranslated", "The text is left as it was, which is right only for a name.")
     return None
 

@@ -27,17 +27,28 @@ _USUAL_WORDS, _STEADYING_WORDS = 14, 11
 _CLAUSE_ENDS = tuple(",;:.?!，；：、。？！،")
 
 
+class Word(NamedTuple):
+    text: str
+    neglect: float  # from 1 for a long word that was never looked at, to -1
+
+
 class Coverage(NamedTuple):
     attention: float = 1.0
     """The most that any step looked at a source token, on average. An invention looks at none."""
     gap: float = 0.0
     """How much is in the longest unseen stretch, roughly in long words."""
     unseen: str = ""  # that stretch
+    words: Sequence[Word] = ()
 
-
-class _Word(NamedTuple):
-    text: str
-    neglect: float  # from 1 for a long word that was never looked at, to -1
+    def neglect_of(self, phrase: str) -> float:
+        """How much of these words of the source is unseen, roughly in long words."""
+        start = "".join(word.text for word in self.words).find(phrase)
+        total, end = 0.0, 0
+        for word in self.words if start >= 0 else ():
+            end += len(word.text)
+            if start < end and end - len(word.text.lstrip()) < start + len(phrase):
+                total += max(0.0, word.neglect)
+        return total
 
 
 def measure_coverage(tokens: Sequence[str], prefix: int, steps: Sequence[Step]) -> Coverage:
@@ -59,7 +70,7 @@ def measure_coverage(tokens: Sequence[str], prefix: int, steps: Sequence[Step]) 
     # What is unseen counts twice if it is a whole clause, and not just a turn of phrase.
     neglect += _most_neglected_clause(words)
     scale = sqrt((_USUAL_WORDS + _STEADYING_WORDS) / (len(words) + _STEADYING_WORDS))
-    return Coverage(attention, neglect * scale, stretch)
+    return Coverage(attention, neglect * scale, stretch, words)
 
 
 def _over_layers(attention: bytes, length: int) -> list[float]:
@@ -70,7 +81,7 @@ def _over_layers(attention: bytes, length: int) -> list[float]:
     return total
 
 
-def _words(tokens: Sequence[str], seen: Sequence[float]) -> list[_Word]:
+def _words(tokens: Sequence[str], seen: Sequence[float]) -> list[Word]:
     """A word is as covered as its best token. Punctuation belongs to the word before it."""
     texts: list[str] = []
     coverages: list[float] = []
@@ -83,7 +94,7 @@ def _words(tokens: Sequence[str], seen: Sequence[float]) -> list[_Word]:
         if has_letters:
             coverages[-1] = max(coverages[-1], coverage)
     return [
-        _Word(text, _neglect(text, coverage))
+        Word(text, _neglect(text, coverage))
         for text, coverage in zip(texts, coverages, strict=True)
     ]
 
@@ -95,7 +106,7 @@ def _neglect(word: str, coverage: float) -> float:
     return (1 - coverage) * min(letters, _FULL_WORD) / _FULL_WORD
 
 
-def _most_neglected_stretch(words: Sequence[_Word]) -> tuple[float, str]:
+def _most_neglected_stretch(words: Sequence[Word]) -> tuple[float, str]:
     most, best = 0.0, slice(0)
     total, start = 0.0, 0
     for number, word in enumerate(words):
@@ -107,7 +118,7 @@ def _most_neglected_stretch(words: Sequence[_Word]) -> tuple[float, str]:
     return most, "".join(word.text for word in words[best]).strip()
 
 
-def _most_neglected_clause(words: Sequence[_Word]) -> float:
+def _most_neglected_clause(words: Sequence[Word]) -> float:
     clauses = [0.0]
     for word in words[:-1]:
         clauses[-1] += word.neglect

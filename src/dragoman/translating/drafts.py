@@ -18,6 +18,8 @@ from dragoman.translating.spelling import Speller, Spelling
 _SURE_CONFIDENCE = 0.55
 _USUAL_ATTENTION = 0.1
 
+_WIDEST_GAP_IN_A_LABEL = 0.35  # in long words
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -39,6 +41,12 @@ class Draft:
     @property
     def source(self) -> str:
         return self.given.source.text
+
+    @property
+    def cut_labels(self) -> list[str]:
+        """The labels of which the model has passed over a word."""
+        labels = self.given.source.labels
+        return [one for one in labels if self.coverage.neglect_of(one) > _WIDEST_GAP_IN_A_LABEL]
 
     @property
     def confidence(self) -> float:

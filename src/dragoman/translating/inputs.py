@@ -73,10 +73,20 @@ class _Special(NamedTuple):
     is_term: bool = False
 
 
-def prepare(source: Source, tokenizers: Tokenizers, glossary: Glossary) -> ModelInput:
+def prepare(
+    source: Source,
+    tokenizers: Tokenizers,
+    glossary: Glossary,
+    label: tuple[str, str] | None = None,
+) -> ModelInput:
+    """A `label` and its translation count as a term, in place of any terms within it."""
     sentence = _composed(source.text, tokenizers)
     in_capitals = sentence.isupper() and not _is_acronym(sentence)
     specials = [_Special(*match, is_term=True) for match in glossary.find(sentence)]
+    if label and (start := sentence.find(label[0])) >= 0:
+        end = start + len(label[0])
+        specials = [term for term in specials if term.end <= start or end <= term.start]
+        specials.append(_Special(start, end, label[1], is_term=True))
     specials += [_Special(*marker.span(), marker[0]) for marker in MARKER.finditer(sentence)]
     if specials or in_capitals:
         return _with_stand_ins(source, sentence, sorted(specials), in_capitals, tokenizers)
@@ -151,10 +161,12 @@ class _Writer:
         self.stand_ins: list[StandIn] = []
         self.terms: list[str] = []
         self.respelt: list[tuple[str, str]] = []
+        self._last_stand_in = 0  # where it ends among the parts
 
     def _add(self, text: str) -> None:
-        self.plain.append(text)
-        self.with_terms.append(text)
+        if text:
+            self.plain.append(text)
+            self.with_terms.append(text)
 
     def add_text(self, text: str, in_capitals: bool) -> None:
         if in_capitals:
@@ -183,6 +195,8 @@ class _Writer:
     def add_stand_in(
         self, meant: str, is_term: bool = False, touches: tuple[bool, bool] = (False, False)
     ) -> None:
+        if not is_term and meant not in self.numbers and self._join_to_last(meant, touches):
+            return
         if meant in self.numbers:
             preferred = [] if self.numbers[meant] is None else [str(self.numbers[meant])]
         else:
@@ -192,6 +206,22 @@ class _Writer:
         self.taken.add(name)
         self.stand_ins.append(StandIn(name, meant, is_term, *touches))
         self._add(" " * touches[0] + name + " " * touches[1])
+        self._last_stand_in = len(self.plain)
+
+    def _join_to_last(self, meant: str, touches: tuple[bool, bool]) -> bool:
+        """Two stand-ins in a row become one, since a model runs X Y together."""
+        between = self.plain[self._last_stand_in :]
+        if not self.stand_ins or len(between) > 1 or "".join(between).strip():
+            return False
+        last = self.stand_ins[-1]
+        if last.is_term or last.meant in self.numbers:
+            return False
+        joined = last.meant + "".join(between) + meant
+        self.stand_ins[-1] = last._replace(meant=joined, touches_right=touches[1])
+        del self.plain[self._last_stand_in :], self.with_terms[self._last_stand_in :]
+        self._add(" " * touches[1])
+        self._last_stand_in = len(self.plain)
+        return True
 
     def _unreadable(self, text: str) -> Iterator[tuple[int, int, str]]:
         """What the vocabulary cannot spell, with a spelling that is close, if there is one."""

@@ -6,6 +6,7 @@ The cheaper ways come first, and each takes all the sentences that still need it
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from dragoman.text.sentences import join_translations
 from dragoman.translating.candidates import Candidate
@@ -14,7 +15,8 @@ from dragoman.translating.decoding import MARGIN, Options
 from dragoman.translating.drafts import Draft, Drafter
 from dragoman.translating.glossary import Glossary
 from dragoman.translating.inputs import ModelInput, prepare
-from dragoman.translating.retries import Retry, clauses, retries, without_copying
+from dragoman.translating.retries import Retry, clauses, retries, with_its_terms, without_copying
+from dragoman.translating.splitting import Source
 
 _RETRY_BEAM = 6  # at least: it is shared among hypotheses that owe more and less
 _RETRY_HYPOTHESES = 4
@@ -44,6 +46,7 @@ class Repairer:
         ]
         self._search_again(tries, options)
         if may_split:
+            self._mend_labels([case for case in cases if "missing" in case.to_mend], options)
             self._split([case for case in cases if case.to_mend & _SPLIT_AT_A_CLAUSE], options)
 
     def _search_again(self, tries: Sequence[tuple[Case, Retry]], options: Options) -> None:
@@ -72,6 +75,18 @@ class Repairer:
             drafts[number] = replace(drafts[number], forced=left_out, resistance=cost)
         return drafts
 
+    def _mend_labels(self, cases: Sequence[Case], options: Options) -> None:
+        """A label that has lost a word is translated alone, and then required like a term."""
+        prepared = partial(prepare, tokenizers=self.decoder.tokenizers, glossary=self.glossary)
+        cut = [(case, label) for case in cases for label in case.first.cut_labels[:1]]
+        inputs = [prepared(Source(label)) for _, label in cut]
+        tries = []
+        for (case, label), alone in zip(cut, self._translate_parts(inputs, options), strict=True):
+            if not alone.doubts:
+                given = prepared(case.first.given.source, label=(label, alone.text))
+                tries.append((case, with_its_terms(case.first, given, self.decoder)))
+        self._search_again(tries, options)
+
     def _split(self, cases: Sequence[Case], options: Options) -> None:
         """Each half is translated alone. Joined, they are checked against the whole source."""
         halved = [(case, halves) for case in cases if (halves := clauses(case.first))]
@@ -81,7 +96,7 @@ class Repairer:
             for case, halves in halved
             for half in halves
         ]
-        parts = iter(self._translate_parts(inputs, options._replace(n=1)))
+        parts = iter(self._translate_parts(inputs, options))
         owners, pairs, inherited = [], [], []
         for case, halves in halved:
             first, second = next(parts), next(parts)
@@ -94,6 +109,7 @@ class Repairer:
             case.consider(draft, doubts)
 
     def _translate_parts(self, inputs: Sequence[ModelInput], options: Options) -> list[Candidate]:
+        options = options._replace(n=1)
         worded = [given for given in inputs if given.has_words]
         found = self.decoder.search([self.decoder.request(g.ids) for g in worded], options, MARGIN)
         drafts = self.drafter.draft([(g, own[0]) for g, own in zip(worded, found, strict=True)])

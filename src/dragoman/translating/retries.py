@@ -39,6 +39,12 @@ def retries(draft: Draft, kinds: Collection[str], decoder: Decoder) -> Iterator[
             yield Retry(replace(normal, ids=decoder.source.encode(normal.text)), rules)
 
 
+def with_its_terms(draft: Draft, given: ModelInput, decoder: Decoder) -> Retry:
+    """For a sentence that has been prepared anew, with more terms."""
+    given = _with_terms_translated(given, decoder)
+    return Retry(given, _rules(draft, given, (), decoder))
+
+
 def without_copying(draft: Draft, words: Collection[str], decoder: Decoder) -> Retry:
     """A last resort for a copy: the model may not write the first token of any of these words."""
     given = draft.given

@@ -1,7 +1,9 @@
 """From a passage to its sentences, of which a memory may have some."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from dragoman.text.flat import MARKER, Flat, flatten
@@ -10,6 +12,7 @@ from dragoman.text.sentences import split_sentences
 from dragoman.translating.memory import Memory
 
 _AT_LINE_ENDS = re.compile("(\n)")
+_WORDS_OF_A_LABEL = range(2, 9)
 
 
 class Source(NamedTuple):
@@ -21,6 +24,8 @@ class Source(NamedTuple):
     spellings: tuple[tuple[str, str], ...] = ()
     """Each marker with its code's text, for messages."""
     recalled: str | None = None  # a memory's translation
+    labels: tuple[str, ...] = ()
+    """The few words in each pair of tags: a button's name or a link's, of which none may go."""
 
     def spelt_out(self, text: str) -> str:
         return text.translate({ord(marker): own for marker, own in self.spellings})
@@ -54,11 +59,17 @@ def ranges_within(text: str, sentences: list[str]) -> list[tuple[int, int]]:
 
 def split(segment: Segment, language: str | None, memory: Memory) -> Passage:
     flat = flatten(segment.content)
-    parts, sources = [], []
+    labels = deque(_labels(flat))
+    parts, sources, end = [], [], 0
     for part, recalled in _stretches(flat, segment, language, memory):
         parts.append(part)
+        end += len(part)
+        own = []
+        while labels and labels[0][0] <= end:
+            own.append(labels.popleft()[1])
         if part.strip():
-            sources.append(make_source(part.strip(), flat, segment.count, recalled))
+            source = make_source(part.strip(), flat, segment.count, recalled)
+            sources.append(source._replace(labels=tuple(one for one in own if one in part)))
     return Passage(flat, parts, sources, segment.syntax)
 
 
@@ -68,6 +79,15 @@ def split_lines(segment: Segment) -> Passage:
     lines = _AT_LINE_ENDS.split(text)
     sources = [Source(line.strip()) for line in lines if line.strip()]
     return Passage(Flat(text, {}, []), lines, sources)
+
+
+def _labels(flat: Flat) -> Iterator[tuple[int, str]]:
+    """Each with the place where it ends."""
+    for (start, opening), (end, closing) in pairwise(flat.inserts):
+        if (opening.kind, closing.kind) == ("open", "close"):
+            label = flat.text[start:end].strip()
+            if len(label.split()) in _WORDS_OF_A_LABEL and not MARKER.search(label):
+                yield end, label
 
 
 def _stretches(

@@ -56,7 +56,10 @@ _BBCODE = r"""
     (?: (?: \ [\w-]++ )? = [^\[\]\n]*+ )? \]                # [url=a.html], [quote name="Al"]
 """
 _KEPT_ELEMENT = rf"""(?isx:
-    < (?P<element> code | kbd | samp ) (?: {_ATTRIBUTE} )*+ \s*+ >      # <kbd>Ctrl</kbd>
+    < (?P<element> code | kbd | samp | tt                               # HTML's,
+      | codeph | codeblock | filepath | cmdname | apiname               # DITA's
+      | filename | literal | programlisting )                           # and DocBook's
+    (?: {_ATTRIBUTE} )*+ \s*+ >                                         # <kbd>Ctrl</kbd>
     (?: (?! </? (?P=element) \b ) . )*+ </ (?P=element) >
     | \[ (?P<block> code | img ) (?: [=\ ] [^\[\]\n]*+ )? \]            # [img]a.png[/img]
     (?: (?! \[ /? (?P=block) \b ) . )*+ \[/ (?P=block) \]

@@ -13,6 +13,8 @@ IN_TURN = "in turn"
 """The `name` of a placeholder that is filled by its place among the others, as %s is."""
 
 _ROLES: dict[str, Role] = {"a": "link", "url": "link", "sup": "raised", "sub": "raised"}
+_BLOCKS = {"blockquote", "dd", "div", "dl", "dt", "li", "ol", "p", "table", "td", "th", "tr", "ul"}
+_BLOCKS |= {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BBCODE_WITHOUT_END = ("*", "b", "i", "u", "hr")
 
 _CLOSING_TAG = re.compile(r"[<\[]/[\w:.*-]+")
@@ -99,6 +101,8 @@ class Scanner:
         text, name = found[0], found["tag_name"].lower()
         if name == "br":
             return verbatim("break", text, name)
+        if name in _BLOCKS and f"</{name}" in self._closing_tags:
+            return verbatim("break", text, name, "block")
         if f"</{name}" in self._closing_tags and not text.endswith("/>"):
             kind: Kind = "close" if text.startswith("</") else "open"
             return verbatim(kind, text, name, _ROLES.get(name))
