@@ -15,7 +15,7 @@ from dragoman.errors import DragomanError
 MAX_LINE = 50_000_000
 """Characters. It keeps a file that is not made of lines from filling the memory."""
 
-_CHUNK_BYTES = 1 << 15
+_CHUNK_BYTES = 1 << 17  # as many lines as translating takes in a batch
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:

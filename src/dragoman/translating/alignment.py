@@ -11,6 +11,8 @@ from dragoman.translating.decoding import Decoder
 from dragoman.translating.drafts import Draft
 from dragoman.weights import Array
 
+_EARLY_WEIGHT = 2  # of the first layers' attention, against the last layers'
+
 
 def align(draft: Draft, decoder: Decoder) -> Array:
     """[its text's units, its source's units], with rows that add up to 1."""
@@ -32,7 +34,8 @@ def token_links(cross: Array) -> Array:
     third = max(1, len(cross) // 3)
     views = np.stack([cross[:third].sum(axis=0), cross[-third:].sum(axis=0)]) + 1e-6
     early, late = views / views.sum(axis=2, keepdims=True)
-    links: Array = late[:-1] + max(early[:-1], early[1:], key=lambda view: np.vdot(view, late[:-1]))
+    sharper = max(early[:-1], early[1:], key=lambda view: np.vdot(view, late[:-1]))
+    links: Array = late[:-1] + _EARLY_WEIGHT * sharper
     return links
 
 

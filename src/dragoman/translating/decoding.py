@@ -15,7 +15,7 @@ Ids = Sequence[int]
 
 MAX_BEAM, MAX_ALPHA = 256, 10
 
-MARGIN = 1.5
+MARGIN = 1.4
 """A hypothesis this far below the best, in log-probability, is not worth pursuing."""
 
 

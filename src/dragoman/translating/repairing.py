@@ -18,9 +18,9 @@ from dragoman.translating.inputs import ModelInput, prepare
 from dragoman.translating.retries import Retry, clauses, retries, with_its_terms, without_copying
 from dragoman.translating.splitting import Source
 
-_RETRY_BEAM = 6  # at least: it is shared among hypotheses that owe more and less
+_CONSTRAINED_BEAM = 8  # at least: it is shared among hypotheses that owe more and less
 _RETRY_HYPOTHESES = 4
-_RETRY_MARGIN = 4.0  # the first search has already tried all that lay close to the best
+_RETRY_MARGIN = 3.5  # the first search has already tried all that lay close to the best
 
 _SPLIT_AT_A_CLAUSE = {"invented", "missing", "untranslated", "loop"}
 _FROM_THE_CLAUSES = {"code", "term", "forced", "spelling", "untranslated", "invented"}
@@ -50,11 +50,14 @@ class Repairer:
             self._split([case for case in cases if case.to_mend & _SPLIT_AT_A_CLAUSE], options)
 
     def _search_again(self, tries: Sequence[tuple[Case, Retry]], options: Options) -> None:
-        wider = options._replace(
-            beam=max(options.beam, _RETRY_BEAM), n=max(options.n, _RETRY_HYPOTHESES)
-        )
+        wider = options._replace(n=max(options.n, _RETRY_HYPOTHESES))
+        widest = wider._replace(beam=max(options.beam, _CONSTRAINED_BEAM))
+        self._search([(case, retry) for case, retry in tries if not retry.has_phrases], wider)
+        self._search([(case, retry) for case, retry in tries if retry.has_phrases], widest)
+
+    def _search(self, tries: Sequence[tuple[Case, Retry]], options: Options) -> None:
         requests = [self.decoder.request(retry.given.ids, retry.rules) for _, retry in tries]
-        found = self.decoder.search(requests, wider, _RETRY_MARGIN)
+        found = self.decoder.search(requests, options, _RETRY_MARGIN)
         owners, written = [], []
         for (case, retry), hypotheses in zip(tries, found, strict=True):
             owners += [case] * len(hypotheses)

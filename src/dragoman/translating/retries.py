@@ -26,6 +26,11 @@ class Retry(NamedTuple):
     given: ModelInput
     rules: Constraint
 
+    @property
+    def has_phrases(self) -> bool:
+        """Whether it must write something in particular, as a code or a term."""
+        return bool(self.rules.choice().wanted)
+
 
 def retries(draft: Draft, kinds: Collection[str], decoder: Decoder) -> Iterator[Retry]:
     """The same source for other hypotheses, and then its normal forms. `kinds` are the doubts."""
