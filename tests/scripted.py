@@ -13,6 +13,7 @@ from dragoman.text.tokenizers import Tokenizers
 from dragoman.translating.pipeline import Pipeline
 from dragoman.translating.terms import read_glossary, read_memory
 
+ANY_OTHER = "any other source"
 UNLIKELY = -8.0  # the log-probability of a token that the script doesn't have
 
 
@@ -52,7 +53,7 @@ class ScriptedStepper:
 
     def _lines(self, source, written):
         """Those that start with what is written, cheapest first, each with its next token."""
-        lines = self.script.get(self.tokenizer.decode(source), [])
+        lines = self.script.get(self.tokenizer.decode(source), self.script.get(ANY_OTHER, []))
         spelt = [(line, (*self.tokenizer.encode(line.text), END)) for line in lines]
         fitting = [
             (line, ids[len(written)]) for line, ids in spelt if ids[: len(written)] == written

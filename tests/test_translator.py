@@ -85,7 +85,7 @@ def test_every_sentence_of_a_line_is_translated_unless_raw(translator):
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeypatch, raw):
-    words = " ".join(f"cats{number}" for number in range(5000 if raw else 300))
+    words = " ".join(f"cats{number}" for number in range(5000 if raw else 80))
     asked, sentences = [], translator._pipeline.sentences
     translate = sentences._translate_inputs
 

@@ -8,7 +8,8 @@ from dragoman import DragomanError
 from dragoman.text import lines
 
 ENDS = [b"", b"\n", b"\r\n", b"\nmore\n"]
-LIMITS = [100_000, 65_533, 65_534]  # the last two put the line's end where a read ends
+# The last two put the line's end where a read ends.
+LIMITS = [2 * lines._CHUNK_BYTES + more for more in (1000, -3, -2)]
 
 
 def read(content):

@@ -1,7 +1,12 @@
 """The stages together: what reaches the model, and what comes back around it."""
 
+import re
+
 import polib
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import etree
 from scripted import best, scripted, searches
 
 from dragoman.documents.document import SourceFile
@@ -84,6 +89,32 @@ def test_a_label_keeps_its_key_and_shortcut_and_a_doubt_becomes_a_note():
     label, doubted = catalogue(translator, entries)
     assert label.msgstr == "D&rucken...\tCtrl+P"
     assert "The source has 350, but the translation has 35." in doubted.tcomment
+
+
+def test_list_items_and_touching_labels_are_not_run_together():
+    translator = scripted(SCRIPT)
+    found = translator.translate("<ul><li>A dog.</li><li>A fine cat.</li></ul>")
+    assert found == "<ul><li>Ein Hund.</li><li>Eine feine Katze.</li></ul>"
+    translator.translate("Open <b>Setup</b><b>Users</b> in Java<b>Script</b> or Account.Phone")
+    assert searches(translator)[1] == ["Open Setup Users in JavaScript or Account.Phone"]
+
+
+TAGS = st.recursive(
+    st.sampled_from(["A dog.", " ", "a fine cat", "<br/>", "{n}", ". ", "<sup>1</sup>"]),
+    lambda inner: st.builds(
+        "<{0}>{1}</{0}>".format,
+        st.sampled_from(["a", "b", "li", "p"]),
+        st.lists(inner, max_size=3).map("".join),
+    ),
+)
+
+
+@given(st.lists(TAGS, max_size=4).map("".join))
+def test_any_markup_comes_back_well_formed_on_one_line(text):
+    found = scripted(SCRIPT | {"a fine cat": ["eine Katze"]}).translate(text, beam=1)
+    etree.XML(f"<r>{found}</r>")
+    assert "\n" not in found
+    assert sorted(re.findall("<.*?>|{n}", found)) == sorted(re.findall("<.*?>|{n}", text))
 
 
 def test_a_footnotes_number_parts_no_sentence():

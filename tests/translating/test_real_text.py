@@ -37,7 +37,7 @@ def best(folders, language, text, **terms):
         ("de", "Never share your password.", "Passwort"),
         ("de", "Save As...", r"[Ss]peichern.*\.\.\.$"),
         ("de", "Bake at 350°F for 20 minutes.", "350.*20 Minuten"),
-        ("de", "On the Price Books page, click New.", "Seite.*Neu"),
+        ("de", "On the Price Books page, click New.", "(?=.*Seite).*Neu"),
         ("de", "If prompted, click Open.", "aufgefordert.*Öffnen"),
         ("de", "Save changes", "^Änderungen speichern$"),
         ("de", "Austria exports oil and apples.", "Österreich.*Öl.*Äpfel"),

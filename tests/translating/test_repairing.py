@@ -1,7 +1,9 @@
 """Each kind of mistake is caught, mended where the model can do better, and else named."""
 
+import re
+
 import pytest
-from scripted import Line, best, scripted, searches
+from scripted import ANY_OTHER, Line, best, scripted, searches
 
 from dragoman import DragomanWarning
 
@@ -40,7 +42,7 @@ def test_a_good_translation_costs_one_search():
 
 def test_an_invention_is_named_or_mended_by_a_capital():
     invention = Line("Das Hotel liegt zentral.", cost=4)
-    script = {"we missed it.": [invention], "": [invention._replace(cost=5)]}
+    script = {"we missed it.": [invention], ANY_OTHER: [invention._replace(cost=5)]}
     assert best(scripted(script), "we missed it.") == (invention.text, ["invented"])
     script["We missed it."] = ["Wir verpassten ihn."]
     assert best(scripted(script), "we missed it.") == ("Wir verpassten ihn.", [])
@@ -54,8 +56,31 @@ def test_a_label_is_tried_as_a_sentence_and_keeps_its_own_ending(ending):
 
 
 def test_a_name_that_the_model_is_sure_of_is_not_forced_into_a_word():
-    translator = scripted({"Chatter": ["Chatter", Line("Geplapper", cost=15)]})
-    assert best(translator, "Chatter") == ("Chatter", ["untranslated"])
+    for cost, kinds in ((0, []), (1, ["untranslated"])):
+        script = {"Chatter": [Line("Chatter", cost), Line("Geplapper", cost + 4.5)]}
+        assert best(scripted(script), "Chatter") == ("Chatter", kinds)
+
+
+def test_a_word_that_both_languages_have_is_no_doubt():
+    assert best(scripted({"April": [Line("April", cost=1)]}), "April") == ("April", [])
+
+
+def test_a_retry_that_changes_one_word_of_a_copy_keeps_the_doubt():
+    source = "Sync recurring tasks weekly"
+    translator = scripted({source: [source, Line("Sync recurring Aufgaben weekly", cost=1)]})
+    assert best(translator, source) == ("Sync recurring Aufgaben weekly", ["untranslated"])
+
+
+def test_a_label_that_loses_a_word_is_translated_alone_and_required():
+    script = {
+        "Then click Save everything now and go on.": [
+            Line("Dann klicke jetzt und geh weiter.", skips="Save")
+        ],
+        "Save everything now": ["Alles sichern"],
+        "Then click Alles sichern and go on.": ["Dann klicke Alles sichern und geh weiter."],
+    }
+    text, kinds = best(scripted(script), "Then click <b>Save everything now</b> and go on.")
+    assert (re.sub("</?b>", "", text), kinds) == ("Dann klicke Alles sichern und geh weiter.", [])
 
 
 @pytest.mark.parametrize("name", ["CloseDate", "NATO", "IPv6", "fr.html"])

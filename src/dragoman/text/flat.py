@@ -11,6 +11,9 @@ from dragoman.text.sentences import LETTER
 MARKER = re.compile("[\U000f0000-\U0010ffff]")
 """The private characters that stand for words which must not change."""
 
+BREAK = "\x1e"
+"""The space that a break leaves in the text, if it ends the sentence."""
+
 FIRST_MARKER = 0xF0000
 MAX_MARKERS = 40_000
 
@@ -58,7 +61,7 @@ def flatten(content: Content) -> Flat:
                 continue
             starts_small = following.lstrip()[:1].islower()
             is_soft = item.kind == "wrap" or (starts_small and item.role != "block")
-            text = " " if is_soft else "\n"
+            text = " " if is_soft else BREAK
         if not text:
             continue
         # A word code must be a word of its own, or the model would not know it again.
@@ -101,7 +104,7 @@ def expand(flat: Flat, escape: Callable[[str], str] = str) -> Content:
     items: list[str | Code] = []
     done = 0
     for place, code in [*flat.inserts, (len(flat.text), None)]:
-        parts = _AT_MARKERS.split(flat.text[done:place])
+        parts = _AT_MARKERS.split(flat.text[done:place].replace(BREAK, " "))
         items += (flat.words.get(part) or escape(part) for part in parts)
         done = max(done, place)
         if code:

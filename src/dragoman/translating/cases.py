@@ -26,6 +26,7 @@ _RELUCTANCE = 8.0
 """The same for any other retry, besides 1 for each token that it adds."""
 
 _WORSE_THAN_UNSURE = {"invented", "loop", "code", "term"}
+_NOT_MENDED_WHEN_UNSURE = {"missing", "number", "punctuation"}  # the text is beyond the model
 _OF_EVERY_ALTERNATIVE = {"code", "term"}  # the guarantees, which hold for a second best too
 
 
@@ -60,6 +61,8 @@ class Case:
         best, *others = self.best(self._wanted)
         kinds = {doubt.kind for doubt in best.doubts}
         kinds |= {doubt.kind for one in others for doubt in one.doubts} & _OF_EVERY_ALTERNATIVE
+        if "confidence" in self._first_doubts:
+            kinds -= _NOT_MENDED_WHEN_UNSURE
         return kinds if self.left_over else kinds - {"untranslated"}
 
     def consider(self, draft: Draft, inherited: Sequence[Doubt] = ()) -> None:

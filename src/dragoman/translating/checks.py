@@ -14,7 +14,7 @@ from dragoman.translating.copying import copied_stretch, is_copy, needs_translat
 from dragoman.translating.drafts import Draft
 from dragoman.translating.quotes import has_open_bracket, has_open_quote
 
-LEAST_SOURCE_GAIN = 0.7
+LEAST_SOURCE_GAIN = 0.85
 """A source makes each token of its translation some ten times likelier, a gain of 2 to 3."""
 LEAST_ATTENTION, LEAST_BLIND_SOURCE_GAIN = 0.05, 2.0
 """A model that hardly looked at the words must gain more from them, to be believed."""
@@ -23,7 +23,7 @@ WIDEST_GAP = 1.0
 MOST_RESISTANCE = 12.0
 """The log-probability that a code or term may cost, before the sentence counts as bent for it."""
 LEAST_CONFIDENCE = 0.35
-SURE_OF_A_NAME = 0.92  # the confidence with which a model copies what it knows to be a name
+SURE_OF_A_NAME = 0.92  # the confidence with which a model copies a word that it knows for a name
 
 _LONGEST_LOOP = 8  # words that repeat
 _SHORTEST_PHRASE = 3  # words. A phrase may not stand twice in a row, but a word may
@@ -46,7 +46,9 @@ def missing(draft: Draft, languages: Languages | None) -> Doubt | None:
         unseen = _quoted(draft.coverage.unseen, draft)
         return Doubt("missing", f"The translation may leave out {unseen}.")
     if labels := draft.cut_labels:
-        return Doubt("missing", f"The translation may leave out a part of {_listed(labels, draft)}.")
+        return Doubt(
+            "missing", f"The translation may leave out a part of {_listed(labels, draft)}."
+        )
     return None
 
 
@@ -57,7 +59,7 @@ def untranslated(draft: Draft, languages: Languages | None) -> Doubt | None:
     if not is_copy(source, draft.text):
         stretch = copied_stretch(source, draft.text, languages)
         return partly_untranslated([stretch], draft) if stretch else None
-    is_a_name = draft.confidence >= SURE_OF_A_NAME and source.istitle()
+    is_a_name = draft.confidence >= SURE_OF_A_NAME and source.istitle() and " " not in source
     if not is_a_name and needs_translating(source, languages):
         return Doubt("untranslated", "The text is left as it was, which is right only for a name.")
     return None

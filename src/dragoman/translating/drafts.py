@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import exp
+from random import Random
 
 from dragoman.search import Hypothesis
-from dragoman.text.tokenizer import UNKNOWN
+from dragoman.text.tokenizer import START, UNKNOWN
 from dragoman.translating.coverage import Coverage, measure_coverage
 from dragoman.translating.decoding import Decoder
 from dragoman.translating.inputs import ModelInput, StandIn
@@ -13,10 +14,12 @@ from dragoman.translating.quotes import with_quotes_closed
 from dragoman.translating.restoring import restore
 from dragoman.translating.spelling import Speller, Spelling
 
-# A draft is scored without its source, too, only if it is under one of these. That costs a second
-# pass, which few drafts need.
-_SURE_CONFIDENCE = 0.55
-_USUAL_ATTENTION = 0.1
+# A draft is scored against another source, too, only if it is under one of these. That costs a
+# second pass, which few drafts need.
+_SURE_CONFIDENCE = 0.4
+_USUAL_ATTENTION = 0.07
+
+_COMMON_TOKENS = range(300, 2300)  # past the special tokens and bytes, a vocabulary's commonest
 
 _WIDEST_GAP_IN_A_LABEL = 0.35  # in long words
 
@@ -32,7 +35,7 @@ class Draft:
     missing_terms: tuple[str, ...] = ()
     is_endless: bool = False  # whether it stopped only at the length limit
     source_gain: float | None = None
-    """How much the source raises the log-probability of its average token, if that was asked."""
+    """How much its source raises the log-probability of its average token, over another source."""
     forced: tuple[str, ...] = ()
     """The codes and terms that the model left out until it was made to write them."""
     resistance: float = 0.0
@@ -100,12 +103,23 @@ class Drafter:
             for number, draft in enumerate(drafts)
             if draft.confidence < _SURE_CONFIDENCE or draft.coverage.attention < _USUAL_ATTENTION
         ]
-        nothing = self.decoder.source.encode("")
-        unprompted = self.decoder.force([(nothing, drafts[n].hypothesis.tokens) for n in suspects])
-        for number, without in zip(suspects, unprompted, strict=True):
+        pairs = [(self._nonsense(drafts[n].given), drafts[n].hypothesis.tokens) for n in suspects]
+        for number, without in zip(suspects, self.decoder.force(pairs), strict=True):
             gain = _gain(drafts[number].hypothesis, without)
             drafts[number] = replace(drafts[number], source_gain=gain)
         return drafts
+
+    def _nonsense(self, given: ModelInput) -> list[int]:
+        """Another source of the same length, which says nothing.
+
+        An empty one would not do, since a model that has never seen one then writes nothing.
+        """
+        source = self.decoder.source
+        prefix = source.prefix_length(given.ids)
+        tokens = (
+            _COMMON_TOKENS if len(source) >= _COMMON_TOKENS.stop else range(START + 1, len(source))
+        )
+        return given.ids[:prefix] + Random(0).choices(tokens, k=len(given.ids) - prefix)
 
 
 def _gain(with_source: Hypothesis, without: Hypothesis) -> float:

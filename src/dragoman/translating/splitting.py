@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from dragoman.text.flat import MARKER, Flat, flatten
+from dragoman.text.flat import BREAK, MARKER, Flat, flatten
 from dragoman.text.segments import Segment, text_of
 from dragoman.text.sentences import split_sentences
 from dragoman.translating.memory import Memory
 
-_AT_LINE_ENDS = re.compile("(\n)")
+_AT_LINE_ENDS = re.compile(f"([\n{BREAK}])")
 _WORDS_OF_A_LABEL = range(2, 9)
 
 
@@ -76,7 +76,7 @@ def split(segment: Segment, language: str | None, memory: Memory) -> Passage:
 def split_lines(segment: Segment) -> Passage:
     """For the bare decoder, to which a line is a sentence and nothing is a code."""
     text = text_of(segment.content)
-    lines = _AT_LINE_ENDS.split(text)
+    lines = re.split("(\n)", text)
     sources = [Source(line.strip()) for line in lines if line.strip()]
     return Passage(Flat(text, {}, []), lines, sources)
 
