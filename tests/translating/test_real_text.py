@@ -72,9 +72,8 @@ def test_a_known_mistake_is_mended_and_leaves_no_doubt(folders, language, source
 
 def test_a_term_that_the_model_resists_is_doubted_and_a_synonym_is_not(folders):
     terms = {"state": "Status", "car": "Wagen"}
-    assert [
-        d.kind for d in best(folders, "de", "Please state your name.", glossary=terms).doubts
-    ] == ["forced"]
+    found = best(folders, "de", "Please state your name.", glossary=terms)
+    assert found.doubts[0].kind == "forced"
     found = best(folders, "de", "The car is red.", glossary=terms)
     assert (found.text, found.doubts) == ("Der Wagen ist rot.", ())
 

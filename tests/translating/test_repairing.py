@@ -41,8 +41,8 @@ def test_a_good_translation_costs_one_search():
 
 
 def test_an_invention_is_named_or_mended_by_a_capital():
-    invention = Line("Das Hotel liegt zentral.", cost=4)
-    script = {"we missed it.": [invention], ANY_OTHER: [invention._replace(cost=5)]}
+    invention = Line("Das Hotel liegt zentral.", cost=6)
+    script = {"we missed it.": [invention], ANY_OTHER: [invention._replace(cost=7)]}
     assert best(scripted(script), "we missed it.") == (invention.text, ["invented"])
     script["We missed it."] = ["Wir verpassten ihn."]
     assert best(scripted(script), "we missed it.") == ("Wir verpassten ihn.", [])
@@ -51,7 +51,9 @@ def test_an_invention_is_named_or_mended_by_a_capital():
 @pytest.mark.parametrize("ending", ["", "...", "…", ":"])
 def test_a_label_is_tried_as_a_sentence_and_keeps_its_own_ending(ending):
     label = f"Save Changes{ending}"
-    translator = scripted({label: [label], "Save changes.": ["Änderungen speichern."]})
+    translator = scripted(
+        {label: [Line(label, cost=1)], "Save changes.": ["Änderungen speichern."]}
+    )
     assert best(translator, label) == (f"Änderungen speichern{ending}", [])
 
 
@@ -59,6 +61,12 @@ def test_a_name_that_the_model_is_sure_of_is_not_forced_into_a_word():
     for cost, kinds in ((0, []), (1, ["untranslated"])):
         script = {"Chatter": [Line("Chatter", cost), Line("Geplapper", cost + 4.5)]}
         assert best(scripted(script), "Chatter") == ("Chatter", kinds)
+
+
+def test_a_list_of_names_is_doubted_but_left_alone():
+    names = "Doug White, Mary Baker"
+    translator = scripted({names: [names], "Doug white, mary baker.": ["Doug Weiß, Maria Bäcker."]})
+    assert best(translator, names) == (names, ["untranslated"])
 
 
 def test_a_word_that_both_languages_have_is_no_doubt():

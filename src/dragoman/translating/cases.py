@@ -11,13 +11,20 @@ from typing import NamedTuple
 from dragoman.text.doubts import Doubt
 from dragoman.text.languages import Languages
 from dragoman.translating.candidates import Candidate
-from dragoman.translating.checks import LEAST_CONFIDENCE, WIDEST_GAP, check, partly_untranslated
+from dragoman.translating.checks import (
+    LEAST_CONFIDENCE,
+    SURE_OF_A_NAME,
+    UNSURE,
+    WIDEST_GAP,
+    check,
+    partly_untranslated,
+)
 from dragoman.translating.copying import left_over
 from dragoman.translating.drafts import Draft
 
 _MENDED_GAP = 0.6 * WIDEST_GAP
 _MENDED_COPY = 0.5  # the share of a copy's foreign words that may be left, since some are names
-_MENDED_CONFIDENCE = 0.55
+_MENDED_CONFIDENCE = 0.45
 
 _COPY_RELUCTANCE = 3.7
 """How much less likely than a copied word its translation may be, in log-probability. A model
@@ -63,7 +70,8 @@ class Case:
         kinds |= {doubt.kind for one in others for doubt in one.doubts} & _OF_EVERY_ALTERNATIVE
         if "confidence" in self._first_doubts:
             kinds -= _NOT_MENDED_WHEN_UNSURE
-        return kinds if self.left_over else kinds - {"untranslated"}
+        are_names = self.first.confidence >= SURE_OF_A_NAME and self.first.source.istitle()
+        return kinds if self.left_over and not are_names else kinds - {"untranslated"}
 
     def consider(self, draft: Draft, inherited: Sequence[Doubt] = ()) -> None:
         is_new = all(draft.text != candidate.text for _, candidate in self._ranked)
@@ -84,8 +92,9 @@ class Case:
         unended = self._first_doubts.keys() - {doubt.kind for doubt in doubts}
         if "missing" in unended and draft.coverage.gap > _MENDED_GAP:
             doubts += (self._first_doubts["missing"],)
-        if "confidence" in unended and draft.confidence < _MENDED_CONFIDENCE:
-            doubts += (self._first_doubts["confidence"],)
+        is_weak = unended and draft.confidence < _MENDED_CONFIDENCE
+        if is_weak and UNSURE not in doubts:
+            doubts += (UNSURE,)
         if "untranslated" in unended:
             words = self._left_over(draft)
             if len(words) > _MENDED_COPY * len(self.left_over):

@@ -14,13 +14,13 @@ from dragoman.translating.copying import copied_stretch, is_copy, needs_translat
 from dragoman.translating.drafts import Draft
 from dragoman.translating.quotes import has_open_bracket, has_open_quote
 
-LEAST_SOURCE_GAIN = 0.85
+LEAST_SOURCE_GAIN = 0.75
 """A source makes each token of its translation some ten times likelier, a gain of 2 to 3."""
 LEAST_ATTENTION, LEAST_BLIND_SOURCE_GAIN = 0.05, 2.0
 """A model that hardly looked at the words must gain more from them, to be believed."""
-WIDEST_GAP = 1.0
+WIDEST_GAP = 0.93
 """In the terms of `Coverage.gap`. A good translation passes over small words at most."""
-MOST_RESISTANCE = 12.0
+MOST_RESISTANCE = 11.0
 """The log-probability that a code or term may cost, before the sentence counts as bent for it."""
 LEAST_CONFIDENCE = 0.35
 SURE_OF_A_NAME = 0.92  # the confidence with which a model copies a word that it knows for a name
@@ -29,6 +29,11 @@ _LONGEST_LOOP = 8  # words that repeat
 _SHORTEST_PHRASE = 3  # words. A phrase may not stand twice in a row, but a word may
 _LONGEST_QUOTATION = 60  # characters, in a message
 _WORD = re.compile(r"[^\W_]+")
+
+ENDLESS = Doubt(
+    "loop", "The translation stopped at the length limit, so it repeats itself or is incomplete."
+)
+UNSURE = Doubt("confidence", "The model is unsure of this translation.")
 
 Check = Callable[[Draft, Languages | None], Doubt | None]
 
@@ -75,11 +80,6 @@ def loop(draft: Draft, languages: Languages | None) -> Doubt | None:
     if _loop_length(draft.text) > _loop_length(draft.source):
         return Doubt("loop", "The translation repeats itself.")
     return None
-
-
-ENDLESS = Doubt(
-    "loop", "The translation stopped at the length limit, so it repeats itself or is incomplete."
-)
 
 
 def numbers(draft: Draft, languages: Languages | None) -> Doubt | None:
@@ -130,9 +130,7 @@ def punctuation(draft: Draft, languages: Languages | None) -> Doubt | None:
 
 
 def confidence(draft: Draft, languages: Languages | None) -> Doubt | None:
-    if draft.confidence >= LEAST_CONFIDENCE:
-        return None
-    return Doubt("confidence", "The model is unsure of this translation.")
+    return UNSURE if draft.confidence < LEAST_CONFIDENCE else None
 
 
 CHECKS: Sequence[Check] = (

@@ -45,7 +45,7 @@ class ModelInput:
     stand_ins: tuple[StandIn, ...] = ()
     terms: tuple[str, ...] = ()  # a glossary's translations, which the output must have
     with_terms: str = ""  # `text`, with those in the place of their sources
-    respelt: tuple[tuple[str, str], ...] = ()  # names without their accents, and with them
+    respelt: tuple[tuple[str, str], ...] = ()  # names as the model reads them, and as they are
     real_ending: str | None = None
     """If a full stop was put at the end of `text`, what the translation must end in instead."""
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from dragoman.search import Hypothesis
 from dragoman.text.sentences import join_translations
 from dragoman.translating.candidates import Candidate
 from dragoman.translating.cases import Case
@@ -74,9 +75,19 @@ class Repairer:
         for number, rescored in zip(forced, self.decoder.force(pairs), strict=True):
             first = owners[number].first
             left_out = _left_out(first)
-            cost = (first.hypothesis.log_prob - rescored.log_prob) / len(left_out)
+            # Once a rare term is begun, the rest of its tokens say nothing of how it fits.
+            spelling = sum(self._cost_of_finishing(term, rescored) for term in first.missing_terms)
+            cost = (first.hypothesis.log_prob - rescored.log_prob - spelling) / len(left_out)
             drafts[number] = replace(drafts[number], forced=left_out, resistance=cost)
         return drafts
+
+    def _cost_of_finishing(self, term: str, hypothesis: Hypothesis) -> float:
+        tokens = tuple(self.decoder.target.encode(term))
+        for start in range(len(hypothesis.tokens)):
+            if hypothesis.tokens[start : start + len(tokens)] == tokens:
+                rest = hypothesis.steps[start + 1 : start + len(tokens)]
+                return -sum(step.log_prob for step in rest)
+        return 0.0
 
     def _mend_labels(self, cases: Sequence[Case], options: Options) -> None:
         """A label that has lost a word is translated alone, and then required like a term."""

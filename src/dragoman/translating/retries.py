@@ -18,7 +18,13 @@ from dragoman.translating.restoring import standing_alone
 
 _SEARCHED_AGAIN = {"invented", "missing", "untranslated", "loop", "number", "code", "term"}
 _SEARCHED_AGAIN |= {"punctuation"}
-_CLAUSE_END = re.compile(r"(?<=[^\W\d_].)[,;:]\s+|[,;:]\s+(?=\D)|[，；：、]|\s[-–—]\s")
+_CLAUSE_END = re.compile(
+    r"""
+    [,;:] \s+ | [，；：、] | \s [-–—] \s
+    | (?<= \w{3} ) [.?!] \s+    # within a quotation, which is not split into its sentences
+    """,
+    re.VERBOSE,
+)
 _TRAILING_PAUSE = re.compile(r"\s*(?:\.\.\.|…|:)$")
 
 
@@ -95,14 +101,17 @@ def _normal_forms(given: ModelInput, foreign: Collection[str]) -> Iterator[Model
     if foreign:  # in Title Case, a model takes every word for a part of a name
         small = re.sub(r"\w+", lambda w: w[0].lower() if w[0] in foreign else w[0], text)
         forms.append(with_capital(small))
+    # A word that is copied all the same gets its capital back.
+    capitals = tuple((word.lower(), word) for word in foreign if word.istitle())
+    normal = replace(given, respelt=given.respelt + capitals)
     for form in dict.fromkeys(forms):
         pause = _TRAILING_PAUSE.search(form)
         bare = form[: pause.start()] if pause else form
         if bare[-1:].isalnum():
             stop = "。" if is_unspaced(bare[-1]) else "."
-            yield replace(given, text=bare + stop, real_ending=pause[0] if pause else "")
+            yield replace(normal, text=bare + stop, real_ending=pause[0] if pause else "")
         if form != given.text:
-            yield replace(given, text=form)
+            yield replace(normal, text=form)
 
 
 def _rules(draft: Draft, given: ModelInput, kinds: Collection[str], decoder: Decoder) -> Constraint:
