@@ -261,6 +261,7 @@ def test_a_refused_run_leaves_no_folder(corpus, out, arguments):
     assert not out.exists()
 
 
+@pytest.mark.large
 def test_it_learns_multi30k(data, out, cli):
     status, _, _ = cli("train", "multi30k:en-de", "--out", out, "--preset", "tiny", "--epochs", 1)
     assert status == 0

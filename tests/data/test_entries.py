@@ -113,6 +113,11 @@ def test_unclear_columns_are_refused_with_advice_that_translate_can_follow(tmp_p
     assert "--langs" not in str(why.value)
 
 
+def test_notes_after_two_columns_that_are_plainly_the_pair_need_no_header(tmp_path):
+    text = "dog\tHund\tan animal\nhouse\tHaus\tnot a flat\n"
+    assert read(tmp_path, "a.tsv", text)[0] == [("dog", "Hund"), ("house", "Haus")]
+
+
 def test_a_row_may_lack_its_languages_or_have_unknown_ones(tmp_path):
     text = "dog,Köter,EN,DE\ncat,Mieze\nyes,HIja,EN,TLH\nEnglish,Englisch,EN,DE\na,b,EN,DE"
     assert read(tmp_path, "a.csv", text)[0] == [*TERMS, ("English", "Englisch"), ("a", "b")]

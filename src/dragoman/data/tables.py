@@ -14,6 +14,7 @@ from dragoman.data.tagged import choose_direction, find_tag_columns
 from dragoman.errors import DragomanError, counted, warn
 from dragoman.text.languages import Languages, language_code
 from dragoman.text.lines import MAX_LINE, read_lines
+from dragoman.text.wordlists import word_frequencies
 
 Row = tuple[int, list[str]]
 """The number of its first line, and its cells."""
@@ -21,6 +22,7 @@ Row = tuple[int, list[str]]
 _SAMPLE_LINES = 500
 _TITLE_ROWS = 10
 _PAIRS_ABOVE_HEADER = 3
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _NUMBER = re.compile(r"[\d\s.,:/-]*")
 _LICENCE = re.compile(r"CC[- ]?(?:BY|0)")  # as Tatoeba's exports have in a third column
 _ADD_HEADERS = "Give them headers, and name those with --langs, as in --langs en de"
@@ -40,6 +42,7 @@ class Table:
         rows = self._sampled(sample, self.separator, self.quoted)
 
         self._rivals: list[int] = []  # further columns that might as well be one of the pair
+        self._first_two: list[list[str]] = []  # the top cells of each, if there is no header
         self._tags = find_tag_columns([cells for _, cells in rows if _filled(cells) > 1])
         if self._tags:
             rows = [(line, self._tags.blanked(cells)) for line, cells in rows]
@@ -55,7 +58,7 @@ class Table:
 
     def check_columns_are_clear(self) -> None:
         """Training shows an example of what it read, but a wrong glossary would just be obeyed."""
-        if self._rivals:
+        if self._rivals and not _are_in(self._first_two, self.columns.languages):
             raise UnclearPair(
                 f"{self.path} has {2 + len(self._rivals)} columns of text and no header that "
                 "tells which two are the pair"
@@ -179,6 +182,7 @@ class Table:
         self.columns = Columns(used[0], used[1], languages)
         self.description = f"columns {used[0] + 1} and {used[1] + 1}, with no header"
         self._rivals = [i for i in used[2:] if _may_be_a_side(columns[i], len(full))]
+        self._first_two = [columns[i] for i in used[:2]]
 
     def _use_direction(self, direction: Languages, is_reversed: bool) -> None:
         self._direction = self.languages = direction
@@ -206,6 +210,18 @@ def _may_be_a_side(column: list[str], rows: int) -> bool:
     is_constant = len(column) > 1 and len(set(column)) == 1
     is_licence = all(map(_LICENCE.match, column))
     return 2 * _filled(column) > rows and not (is_constant or is_licence or _holds_numbers(column))
+
+
+def _are_in(columns: list[list[str]], languages: Languages | None) -> bool:
+    """Whether the words of two columns show them to be in the two languages, in that order."""
+    if not languages:
+        return False
+    for column, names in zip(columns, (languages, languages[::-1]), strict=True):
+        own, other = map(word_frequencies, names)
+        words = _WORD.findall(" ".join(column).casefold())
+        if 2 * sum(own.get(word, 0) > other.get(word, 0) for word in words) <= len(words):
+            return False
+    return True
 
 
 def _find_header(rows: list[Row], languages: Languages | None) -> Row | None:
