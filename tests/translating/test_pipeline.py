@@ -117,6 +117,10 @@ def test_any_markup_comes_back_well_formed_on_one_line(text):
     assert sorted(re.findall("<.*?>|{n}", found)) == sorted(re.findall("<.*?>|{n}", text))
 
 
+def test_a_long_rule_is_copied_with_no_doubt():
+    assert best(scripted(SCRIPT), "=-" * 5000) == ("=-" * 5000, [])
+
+
 def test_a_footnotes_number_parts_no_sentence():
     text = "A dog.<sup>12</sup> A fine cat."
     assert best(scripted(SCRIPT), text) == ("Ein Hund.<sup>12</sup> Eine feine Katze.", [])

@@ -218,8 +218,9 @@ def _are_in(columns: list[list[str]], languages: Languages | None) -> bool:
         return False
     for column, names in zip(columns, (languages, languages[::-1]), strict=True):
         own, other = map(word_frequencies, names)
-        words = _WORD.findall(" ".join(column).casefold())
-        if 2 * sum(own.get(word, 0) > other.get(word, 0) for word in words) <= len(words):
+        cells = (_WORD.findall(cell.casefold()) for cell in column)
+        fitting = sum(any(own.get(w, 0) > other.get(w, 0) for w in words) for words in cells)
+        if 2 * fitting <= len(column):
             return False
     return True
 

@@ -37,7 +37,7 @@ class Matched(NamedTuple):
 
     source: Range
     target: Range
-    links: "Array | None"  # between their units, if a tag or mark stands inside the sentence
+    links: "Array | None"  # between their units, if a tag or mark stands inside and it is no copy
 
 
 class _Pair(NamedTuple):
@@ -120,6 +120,8 @@ class _Placer:
             following = self.sentences[number + 1 : number + 2]
             limit = following[0].target[0] if following else len(self.target)
             return min(sentence.target[1] + at - sentence.source[1], limit)
+        if self._is_copy(sentence):
+            return sentence.target[0] + at - sentence.source[0]
         if sentence.links is None or is_line_end(code):
             return self._line_end(at, sentence, low, near)
 
@@ -219,5 +221,11 @@ class _Placer:
             max(0, min(start + b, source[1]) - max(start + a, source[0])) / (b - a)
             for a, b in unit_spans(self.source[start:end])
         ]
-        shares = [max(inside)] * len(places) if links is None else (links @ inside).tolist()
+        if links is not None:
+            shares = (links @ inside).tolist()
+        else:
+            shares = inside if self._is_copy(sentence) else [max(inside)] * len(places)
         return list(map(_Unit, places, shares))
+
+    def _is_copy(self, sentence: Matched) -> bool:
+        return self.source[slice(*sentence.source)] == self.target[slice(*sentence.target)]

@@ -88,8 +88,14 @@ def word_links(
     for (start, end), (first, last), links in sentences:
         columns = [sources[start + a] for a, _ in unit_spans(source.text[start:end])]
         units = unit_spans(target.text[first:last])
-        for (a, b), row in zip(units, [] if links is None else links.tolist(), strict=True):
-            for word, weight in zip(columns, row, strict=True):
+        for number, (a, b) in enumerate(units):
+            # A sentence that has no links is a copy.
+            row = (
+                [(columns[number], 1)]
+                if links is None
+                else zip(columns, links[number].tolist(), strict=True)
+            )
+            for word, weight in row:
                 weights[targets[first + a]][word] += weight * (b - a)
     return tuple((own.most_common(1)[0][0], word) for word, own in weights.items())
 

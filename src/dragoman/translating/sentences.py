@@ -22,6 +22,7 @@ from dragoman.translating.restoring import one_line
 from dragoman.translating.splitting import Source
 
 _SHORTEST_LIMIT = 32  # tokens. A model that learned from shorter sentences is still given so many
+_MOST_CHARACTERS_A_TOKEN = 12
 
 _UNREADABLE = Doubt("untranslated", "The model cannot read these characters, so they are copied.")
 
@@ -66,11 +67,18 @@ class SentenceTranslator:
 
     def _cut(self, source: Source, limit: int, raw: bool) -> tuple[list[str], list[ModelInput]]:
         """The sentence in parts that fit the model, and an input for each that is not blank."""
-        whole = self._prepare(source, raw)
-        if len(whole.ids) <= limit or source.recalled:
-            return [source.text], [whole]
-        encode = self.decoder.source.encode
-        parts = list(cut_to_fit(source.text, lambda text: len(encode(text.strip())), limit))
+
+        def count(text: str) -> int:
+            # A tokenizer may make one token of any number of spaces or unknown characters.
+            if not raw and len(text) > _MOST_CHARACTERS_A_TOKEN * limit:
+                return limit + 1
+            return len(self.decoder.source.encode(text.strip()))
+
+        if source.recalled or raw or len(source.text) <= _MOST_CHARACTERS_A_TOKEN * limit:
+            whole = self._prepare(source, raw)
+            if len(whole.ids) <= limit or source.recalled:
+                return [source.text], [whole]
+        parts = list(cut_to_fit(source.text, count, limit))
         return parts, [self._prepare(source.part(p.strip()), raw) for p in parts if p.strip()]
 
     def _translate_inputs(
@@ -116,6 +124,7 @@ class SentenceTranslator:
             if source in wanted
             for candidate in candidates
             for piece in candidate.pieces
+            if piece.text != piece.source  # a copy needs no model to align it
         ]
         links = {}
         if pieces:
@@ -149,5 +158,7 @@ def _rejoined(
     message = (
         f"The sentence is translated in pieces, being longer than the model's {limit:,} tokens."
     )
-    wholes = (joined(parts, chosen) for chosen in best_combinations(choices, n))
+    wholes = [joined(parts, chosen) for chosen in best_combinations(choices, n)]
+    if all(candidates[0].origin == "copied" for candidates in choices):
+        return [replace(wholes[0], text="".join(parts), origin="copied")]
     return [replace(one, doubts=(Doubt("cut", message), *one.doubts)) for one in wholes]

@@ -1,10 +1,12 @@
 """From a passage to its sentences, of which a memory may have some."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 from dragoman.text.flat import BREAK, MARKER, Flat, flatten
 from dragoman.text.segments import Segment, text_of
@@ -13,6 +15,8 @@ from dragoman.translating.memory import Memory
 
 _AT_LINE_ENDS = re.compile(f"([\n{BREAK}])")
 _WORDS_OF_A_LABEL = range(2, 9)
+
+Value = TypeVar("Value")
 
 
 class Source(NamedTuple):
@@ -32,9 +36,19 @@ class Source(NamedTuple):
 
     def part(self, text: str) -> "Source":
         """A piece of this sentence, as a sentence of its own."""
-        markers = set(MARKER.findall(text))
-        numbers = tuple(pair for pair in self.numbers if pair[0] in markers)
-        return Source(text, numbers, tuple(pair for pair in self.spellings if pair[0] in markers))
+        markers = sorted(MARKER.findall(text)) or [""]
+        first, last = markers[0], markers[-1]
+        return Source(
+            text, _between(self.numbers, first, last), _between(self.spellings, first, last)
+        )
+
+
+def _between(
+    pairs: tuple[tuple[str, Value], ...], first: str, last: str
+) -> tuple[tuple[str, Value], ...]:
+    """Markers are numbered in the text's order, so a piece's own are found without a search."""
+    marker = itemgetter(0)
+    return pairs[bisect_left(pairs, first, key=marker) : bisect_right(pairs, last, key=marker)]
 
 
 class Passage(NamedTuple):
