@@ -18,7 +18,6 @@ FIRST_MARKER = 0xF0000
 MAX_MARKERS = 40_000
 
 _AT_MARKERS = re.compile(f"({MARKER.pattern})")
-_GLUED = re.compile(f"{MARKER.pattern}(?:{LETTER}|{MARKER.pattern})|{LETTER}{MARKER.pattern}")
 
 Insert = tuple[int, Code]
 """A code, and its place in the text."""
@@ -84,8 +83,10 @@ def _parts_two_labels(inserts: list[Insert], length: int, code: Code, letters: s
 
 def _is_glued(last: str, first: str, words: dict[str, Code]) -> bool:
     """A number may keep an ending, as in 21st."""
-    has_ending = last in words and words[last].role in ("number", "count") and first not in words
-    return bool(_GLUED.fullmatch(last + first)) and not has_ending
+    if last not in words:
+        return first in words and bool(re.match(LETTER, last))
+    is_number = words[last].role in ("number", "count")
+    return first in words or (not is_number and bool(re.match(LETTER, first)))
 
 
 def _following_texts(content: Content) -> list[str]:

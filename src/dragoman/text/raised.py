@@ -90,8 +90,6 @@ class _Raised:
 
 def find_raised(segment: Segment) -> Wrapping | None:
     """For protected content with raised or lowered text: the sentence, and then any notes."""
-    if not any(isinstance(item, Code) and item.role == "raised" for item in segment.content):
-        return None
     parts = _with_pairs(tidied(segment.content))
     if not any(isinstance(part, _Pair) for part in parts):
         return None

@@ -11,7 +11,6 @@ WITHOUT_SPACES = f"{HAN}{KANA}\u3001-\u303f\uff00-\uffef"
 LETTER = rf"(?:[^\W_{WITHOUT_SPACES}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 """A letter, digit or vowel sign of a script that puts spaces between words."""
 
-_LETTER = re.compile(LETTER)
 _UNSPACED = re.compile(f"[{WITHOUT_SPACES}]")
 _WORD = rf"[{WITHOUT_SPACES}]|[^\s{WITHOUT_SPACES}]+"
 _CLAUSE_END = re.compile(r"[,;:]\s+|[，；：、]")
@@ -41,7 +40,7 @@ def split_sentences(line: str, language: str | None) -> list[str]:
     sentences: list[list[str]] = []
     for sentence in found:
         # A full stop with no space after it is more often in a name, such as Account.Phone.
-        if sentences and sentences[-1][-1].endswith(".") and _LETTER.match(sentence):
+        if sentences and sentences[-1][-1].endswith(".") and re.match(LETTER, sentence):
             sentences[-1].append(sentence)
         else:
             sentences.append([sentence])

@@ -12,7 +12,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from dragoman.text.flat import MARKER
-from dragoman.text.sentences import LETTER
+from dragoman.text.sentences import unit_spans
 from dragoman.text.tokenizer import UNKNOWN
 from dragoman.text.tokenizers import Tokenizers
 from dragoman.translating.glossary import Glossary
@@ -22,8 +22,6 @@ _LETTER_STAND_INS = "XYZQJWVK"
 _FIRST_NUMBER_STAND_IN = 21  # models write smaller numbers as words
 _LONGEST_ACRONYM = 4  # letters. A text in capitals that has no more is a name, such as NATO
 
-_WORD = re.compile(f"{LETTER}+")
-_WORD_OR_OTHER_CHARACTER = re.compile(rf"{LETTER}+|\S")
 _PLAIN_PUNCTUATION = {"Pi": '"', "Pf": '"', "Pd": "-"}  # by Unicode's category
 _APOSTROPHES = "‘’"
 
@@ -57,11 +55,12 @@ class ModelInput:
     @property
     def has_words(self) -> bool:
         """Whether there is anything for the model to translate."""
-        names = {stand_in.name for stand_in in self.stand_ins if not stand_in.is_term}
-        words = (word for word in _WORD_OR_OTHER_CHARACTER.findall(self.text) if word not in names)
-        return any(character.isalpha() for word in words for character in word) or any(
-            stand_in.is_term for stand_in in self.stand_ins
-        )
+        if not self.stand_ins:
+            return any(map(str.isalpha, self.text))
+        if any(stand_in.is_term for stand_in in self.stand_ins):
+            return True
+        words = set(_units(self.text)) - {stand_in.name for stand_in in self.stand_ins}
+        return any(map(str.isalpha, "".join(words)))
 
 
 class _Special(NamedTuple):
@@ -100,6 +99,10 @@ def as_it_is(source: Source, tokenizers: Tokenizers) -> ModelInput:
     return ModelInput(source, source.text, tokenizers.source.encode(source.text))
 
 
+def _units(text: str) -> list[str]:
+    return [text[start:end] for start, end in unit_spans(text)]
+
+
 def _is_acronym(text: str) -> bool:
     return sum(character.isalpha() or character == " " for character in text) <= _LONGEST_ACRONYM
 
@@ -124,7 +127,7 @@ def _with_stand_ins(
     tokenizers: Tokenizers,
 ) -> ModelInput:
     terms_words = " ".join(special.meant for special in specials)
-    writer = _Writer(source, tokenizers, taken=set(_WORD.findall(f"{sentence} {terms_words}")))
+    writer = _Writer(source, tokenizers, taken=set(_units(f"{sentence} {terms_words}")))
     done = 0
     for start, end, meant, is_term in specials:
         writer.add_text(sentence[done:start], in_capitals)
@@ -229,16 +232,17 @@ class _Writer:
         if not unknown(text):
             return
         run: tuple[int, int] | None = None  # of what has no such spelling, and the spaces within it
-        for unit in _WORD_OR_OTHER_CHARACTER.finditer(text):
-            spelling = _simplified(unit[0]) if unknown(unit[0]) else unit[0]
+        for start, end in unit_spans(text):
+            unit = text[start:end]
+            spelling = _simplified(unit) if unknown(unit) else unit
             if unknown(spelling):
-                run = (run[0] if run else unit.start(), unit.end())
+                run = (run[0] if run else start, end)
                 continue
             if run:
                 yield *run, ""
                 run = None
-            if spelling != unit[0]:
-                yield *unit.span(), spelling
+            if spelling != unit:
+                yield start, end, spelling
         if run:
             yield *run, ""
 

@@ -7,11 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from dragoman.text.icu import find_message
-from dragoman.text.labels import find_label
 from dragoman.text.protected import protect
-from dragoman.text.raised import find_raised
-from dragoman.text.segments import Content, Segment, Wrapping
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, Wrapping, text_of
 from dragoman.translating.normalising import normalise
 
 
@@ -25,13 +22,35 @@ Unwrapped = Wrapped | Segment
 
 def unwrap(segment: Segment, language: str | None) -> Unwrapped:
     """`language` is the target's, whose plural categories a message gets."""
-    if wrapping := find_message(segment, language) or find_label(segment):
+    if wrapping := _message_or_label(segment, language):
         return Wrapped(wrapping, [unwrap(inner, language) for inner in wrapping.segments])
     normal = replace(segment, content=normalise(segment.content))
     protected = replace(segment, content=protect(normal))
-    if wrapping := find_raised(protected):
+    if wrapping := _raised(protected):
         return Wrapped(wrapping, list(wrapping.segments))
     return protected
+
+
+# Plain prose needs none of these modules, and starts sooner for not importing them.
+
+
+def _message_or_label(segment: Segment, language: str | None) -> Wrapping | None:
+    if INTERFACE not in segment.syntax and "{" not in text_of(segment.content):
+        return None
+
+    from dragoman.text.icu import find_message
+    from dragoman.text.labels import find_label
+
+    return find_message(segment, language) or find_label(segment)
+
+
+def _raised(segment: Segment) -> Wrapping | None:
+    if not any(isinstance(item, Code) and item.role == "raised" for item in segment.content):
+        return None
+
+    from dragoman.text.raised import find_raised
+
+    return find_raised(segment)
 
 
 def passages(unwrapped: Unwrapped) -> list[Segment]:
