@@ -13,13 +13,13 @@ from dragoman.translating.glossary import Glossary
 from dragoman.translating.inputs import prepare
 from dragoman.translating.restoring import restore
 from dragoman.translating.spelling import Speller
-from dragoman.translating.splitting import Source
+from dragoman.translating.splitting import SourceSentence
 
 TOKENIZER = imported_tokenizer("äöüßéèàçêâîș")
 
 
 def prepared(text):
-    return prepare(Source(text), Tokenizers(TOKENIZER, TOKENIZER), Glossary())
+    return prepare(SourceSentence(text), Tokenizers(TOKENIZER, TOKENIZER), Glossary())
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ _SHORT_SYMBOL = 4
 """Letters. Up to so many before lowered text are a symbol, as in log₂ and Vmax."""
 
 
-class _Pair(NamedTuple):
+class _RaisedPair(NamedTuple):
     opening: Code
     inside: Content
     closing: Code
@@ -60,14 +60,14 @@ class _Formula(NamedTuple):
 class _Note(NamedTuple):
     """A pair whose words are a segment of their own."""
 
-    pair: _Pair
+    pair: _RaisedPair
     segment: int
 
 
 class _Ordinal(NamedTuple):
     """The pair of 1<sup>st</sup>. The model reads `1st`, as the ending depends on the language."""
 
-    pair: _Pair
+    pair: _RaisedPair
     number: str
 
 
@@ -91,7 +91,7 @@ class _Raised:
 def find_raised(segment: Segment) -> Wrapping | None:
     """For protected content with raised or lowered text: the sentence, and then any notes."""
     parts = _with_pairs(tidied(segment.content))
-    if not any(isinstance(part, _Pair) for part in parts):
+    if not any(isinstance(part, _RaisedPair) for part in parts):
         return None
 
     sentence: list[str | Code] = []
@@ -100,7 +100,7 @@ def find_raised(segment: Segment) -> Wrapping | None:
     while position < len(parts):
         part = parts[position]
         position += 1
-        if not isinstance(part, _Pair):
+        if not isinstance(part, _RaisedPair):
             sentence.append(part)
             continue
 
@@ -121,9 +121,9 @@ def find_raised(segment: Segment) -> Wrapping | None:
     return _Raised([replace(segment, content=tidied(sentence)), *notes])
 
 
-def _with_pairs(content: Content) -> list[str | Code | _Pair]:
+def _with_pairs(content: Content) -> list[str | Code | _RaisedPair]:
     """Each outermost raised pair as one part. A code with no partner stays as it is."""
-    parts: list[str | Code | _Pair] = []
+    parts: list[str | Code | _RaisedPair] = []
     unclosed: dict[object, list[int]] = {}  # by name
     ends: dict[int, int] = {}
     for index, item in enumerate(content):
@@ -139,7 +139,7 @@ def _with_pairs(content: Content) -> list[str | Code | _Pair]:
             closing = content[ends[index]]
             assert isinstance(closing, Code)
             before, inside, after = _without_spacing(content[index + 1 : ends[index]])
-            parts += filter(None, [before, _Pair(item, inside, closing), after])
+            parts += filter(None, [before, _RaisedPair(item, inside, closing), after])
             index = ends[index]
         else:
             parts.append(item)
@@ -174,7 +174,7 @@ def _base(before: str) -> str:
     return "" if previous.islower() or previous.isupper() or previous in ("'", "’") else found[0]
 
 
-def _is_index(pair: _Pair, base: str) -> bool:
+def _is_index(pair: _RaisedPair, base: str) -> bool:
     """Whether the pair is part of a symbol or quantity, as in m², CO₂ and 10⁶."""
     inside = spelt_out(pair.inside)
     if not base or not _INDEX.fullmatch(inside) or inside in ("TM", "SM"):
@@ -189,7 +189,7 @@ def _is_index(pair: _Pair, base: str) -> bool:
     return bool(_QUANTITY.fullmatch(base) or _UNIT.fullmatch(base))
 
 
-def _is_prefix(pair: _Pair, before: str, after: str) -> bool:
+def _is_prefix(pair: _RaisedPair, before: str, after: str) -> bool:
     """Whether the pair starts a word in a sentence, as in ¹⁴C and ¹/₂."""
     if not before.endswith((" ", "(")) or not text_of(pair.inside).isdecimal():
         return False
@@ -197,12 +197,12 @@ def _is_prefix(pair: _Pair, before: str, after: str) -> bool:
     return after == "/" or (bool(_ELEMENT.match(after)) and not starts_sentence)
 
 
-def _rest_of_formula(parts: list[str | Code | _Pair], position: int) -> tuple[Content, int]:
+def _rest_of_formula(parts: list[str | Code | _RaisedPair], position: int) -> tuple[Content, int]:
     """Take the O of H₂O or the H₁₂O₆ of C₆H₁₂O₆ out of the parts, and say where they go on."""
     rest: list[str | Code] = []
     while position < len(parts):
         part = parts[position]
-        if isinstance(part, _Pair) and _INDEX.fullmatch(spelt_out(part.inside)):
+        if isinstance(part, _RaisedPair) and _INDEX.fullmatch(spelt_out(part.inside)):
             rest += part.items
         elif isinstance(part, str) and (found := _FORMULA_GOES_ON.match(part)):
             rest.append(found[0])

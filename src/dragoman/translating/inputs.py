@@ -16,7 +16,7 @@ from dragoman.text.sentences import unit_spans
 from dragoman.text.tokenizer import UNKNOWN
 from dragoman.text.tokenizers import Tokenizers
 from dragoman.translating.glossary import Glossary
-from dragoman.translating.splitting import Source
+from dragoman.translating.splitting import SourceSentence
 
 _LETTER_STAND_INS = "XYZQJWVK"
 _FIRST_NUMBER_STAND_IN = 21  # models write smaller numbers as words
@@ -36,7 +36,7 @@ class StandIn(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelInput:
-    source: Source
+    source: SourceSentence
     text: str
     ids: list[int]
     in_capitals: bool = False
@@ -73,7 +73,7 @@ class _Special(NamedTuple):
 
 
 def prepare(
-    source: Source,
+    source: SourceSentence,
     tokenizers: Tokenizers,
     glossary: Glossary,
     label: tuple[str, str] | None = None,
@@ -95,7 +95,7 @@ def prepare(
     return ModelInput(source, sentence, ids)
 
 
-def as_it_is(source: Source, tokenizers: Tokenizers) -> ModelInput:
+def as_it_is(source: SourceSentence, tokenizers: Tokenizers) -> ModelInput:
     return ModelInput(source, source.text, tokenizers.source.encode(source.text))
 
 
@@ -120,7 +120,7 @@ def with_capital(text: str) -> str:
 
 
 def _with_stand_ins(
-    source: Source,
+    source: SourceSentence,
     sentence: str,
     specials: list[_Special],
     in_capitals: bool,
@@ -156,7 +156,7 @@ def _with_stand_ins(
 class _Writer:
     """Writes the model's text from left to right, with and without the terms translated."""
 
-    def __init__(self, source: Source, tokenizers: Tokenizers, taken: set[str]):
+    def __init__(self, source: SourceSentence, tokenizers: Tokenizers, taken: set[str]):
         self.tokenizers, self.taken = tokenizers, taken
         self.numbers = dict(source.numbers)
         self.plain: list[str] = []

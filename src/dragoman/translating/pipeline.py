@@ -19,9 +19,9 @@ from dragoman.translating.candidates import Candidate, best_combinations
 from dragoman.translating.decoding import Options
 from dragoman.translating.glossary import Glossary
 from dragoman.translating.memory import Memory
-from dragoman.translating.results import Result, Sentence, Translation, word_links
+from dragoman.translating.results import SegmentResult, Sentence, Translation, word_links
 from dragoman.translating.sentences import SentenceTranslator
-from dragoman.translating.splitting import Passage, Source, split, split_lines
+from dragoman.translating.splitting import Passage, SourceSentence, split, split_lines
 from dragoman.translating.unwrapping import Unwrapped, passages, unwrap, wrap
 
 _BATCH_CHARACTERS = 100_000
@@ -40,7 +40,7 @@ class _Work(NamedTuple):
     recalled: Content | None = None  # a memory's translation of all of it
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceSentence]:
         return [source for passage in self.passages for source in passage.sources]
 
 
@@ -63,7 +63,7 @@ class Pipeline:
         segments: Iterable[Segment],
         options: Options,
         advance: Callable[[float], None] | None = None,
-    ) -> Iterator[list[Result]]:
+    ) -> Iterator[list[SegmentResult]]:
         """The best few translations of each segment, in order, whatever files they are from.
 
         `advance` is told, on any thread, how many more of their characters are done.
@@ -91,12 +91,12 @@ class Pipeline:
 
     def _decode(
         self, works: Sequence[_Work], options: Options, advance: Callable[[float], None] | None
-    ) -> dict[Source, list[Candidate]]:
+    ) -> dict[SourceSentence, list[Candidate]]:
         sources = list(dict.fromkeys(source for work in works for source in work.sources))
         to_align = set(sources) if options.align else _with_codes_inside(works)
         # Progress is in the segments' characters, of which these sentences may be only some.
         scale = sum(size(work.segment) for work in works) / (sum(map(_length, sources)) or 1)
-        found: dict[Source, list[Candidate]] = {}
+        found: dict[SourceSentence, list[Candidate]] = {}
         for batch in _batches(sources, _length):  # one segment may be longer than a batch
             tell = advance and _scaled(advance, scale * sum(map(_length, batch)))
             best = self.sentences.translate(batch, options, to_align, tell)
@@ -109,7 +109,7 @@ def size(segment: Segment) -> int:
     return 1 + sum(len(item) for item in segment.content if isinstance(item, str))
 
 
-def _length(source: Source) -> int:
+def _length(source: SourceSentence) -> int:
     return len(source.text)
 
 
@@ -129,7 +129,7 @@ def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[
         yield batch
 
 
-def _with_codes_inside(works: Sequence[_Work]) -> set[Source]:
+def _with_codes_inside(works: Sequence[_Work]) -> set[SourceSentence]:
     """The sentences that have a tag between their words, and so must be aligned."""
     sources = set()
     for passage in (passage for work in works for passage in work.passages):
@@ -142,14 +142,16 @@ def _with_codes_inside(works: Sequence[_Work]) -> set[Source]:
     return sources
 
 
-def _results(work: _Work, found: dict[Source, list[Candidate]], options: Options) -> list[Result]:
+def _results(
+    work: _Work, found: dict[SourceSentence, list[Candidate]], options: Options
+) -> list[SegmentResult]:
     if work.recalled:
         return [_recalled(work.segment, work.recalled)]
     choices = [found[source] for source in work.sources]
     return [_result(work, chosen, options) for chosen in best_combinations(choices, options.n)]
 
 
-def _result(work: _Work, chosen: Sequence[Candidate], options: Options) -> Result:
+def _result(work: _Work, chosen: Sequence[Candidate], options: Options) -> SegmentResult:
     remaining = iter(chosen)
     assembled = [
         assemble(passage, [next(remaining) for _ in passage.sources], options.align)
@@ -171,10 +173,10 @@ def _result(work: _Work, chosen: Sequence[Candidate], options: Options) -> Resul
     sentences = tuple(map(_sentence, work.sources, chosen))
     score, log_prob = sum(one.score for one in chosen), sum(one.log_prob for one in chosen)
     translation = Translation(text, float(score), float(log_prob), sentences, alignment)
-    return Result(work.segment, content, translation)
+    return SegmentResult(work.segment, content, translation)
 
 
-def _sentence(source: Source, candidate: Candidate) -> Sentence:
+def _sentence(source: SourceSentence, candidate: Candidate) -> Sentence:
     return Sentence(
         source.spelt_out(source.text),
         source.spelt_out(candidate.text),
@@ -184,7 +186,7 @@ def _sentence(source: Source, candidate: Candidate) -> Sentence:
     )
 
 
-def _recalled(segment: Segment, content: Content) -> Result:
+def _recalled(segment: Segment, content: Content) -> SegmentResult:
     text = spelt_out(content)
     sentence = Sentence(spelt_out(segment.content).strip(), text.strip(), 1.0, origin="memory")
-    return Result(segment, content, Translation(text, 0.0, 0.0, (sentence,)))
+    return SegmentResult(segment, content, Translation(text, 0.0, 0.0, (sentence,)))

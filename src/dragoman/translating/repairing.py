@@ -17,7 +17,7 @@ from dragoman.translating.drafts import Draft, Drafter
 from dragoman.translating.glossary import Glossary
 from dragoman.translating.inputs import ModelInput, prepare
 from dragoman.translating.retries import Retry, clauses, retries, with_its_terms, without_copying
-from dragoman.translating.splitting import Source
+from dragoman.translating.splitting import SourceSentence
 
 _CONSTRAINED_BEAM = 8  # at least: it is shared among hypotheses that owe more and less
 _RETRY_HYPOTHESES = 4
@@ -93,7 +93,7 @@ class Repairer:
         """A label that has lost a word is translated alone, and then required like a term."""
         prepared = partial(prepare, tokenizers=self.decoder.tokenizers, glossary=self.glossary)
         cut = [(case, label) for case in cases for label in case.first.cut_labels[:1]]
-        inputs = [prepared(Source(label)) for _, label in cut]
+        inputs = [prepared(SourceSentence(label)) for _, label in cut]
         tries = []
         for (case, label), alone in zip(cut, self._translate_parts(inputs, options), strict=True):
             if not alone.doubts:

@@ -66,7 +66,7 @@ class Translation:
         return "mixed" if len(origins) > 1 else next(iter(origins), "copied")
 
 
-class Result(NamedTuple):
+class SegmentResult(NamedTuple):
     """A segment's translation, both for its format and for a caller."""
 
     segment: Segment

@@ -19,7 +19,7 @@ from dragoman.translating.glossary import Glossary
 from dragoman.translating.inputs import ModelInput, as_it_is, prepare
 from dragoman.translating.repairing import Repairer
 from dragoman.translating.restoring import one_line
-from dragoman.translating.splitting import Source
+from dragoman.translating.splitting import SourceSentence
 
 _SHORTEST_LIMIT = 32  # tokens. A model that learned from shorter sentences is still given so many
 _MOST_CHARACTERS_A_TOKEN = 12
@@ -36,9 +36,9 @@ class SentenceTranslator:
 
     def translate(
         self,
-        sources: Sequence[Source],
+        sources: Sequence[SourceSentence],
         options: Options,
-        to_align: Collection[Source] = (),
+        to_align: Collection[SourceSentence] = (),
         advance: Callable[[float], None] | None = None,
     ) -> list[list[Candidate]]:
         """The best few of each. `advance` is told each share of the work as it is done."""
@@ -56,16 +56,18 @@ class SentenceTranslator:
 
     def best_draft(self, sentence: str) -> Draft:
         """For a look at its attention. The sentence is taken whole."""
-        given = self._prepare(Source(sentence), raw=False)
+        given = self._prepare(SourceSentence(sentence), raw=False)
         ((best, *_),) = self._translate_inputs([given], Options(), None)
         return best.pieces[0].draft or self.drafter.read([(given, best.text)])[0]
 
-    def _prepare(self, source: Source, raw: bool) -> ModelInput:
+    def _prepare(self, source: SourceSentence, raw: bool) -> ModelInput:
         if raw:
             return as_it_is(source, self.decoder.tokenizers)
         return prepare(source, self.decoder.tokenizers, self.glossary)
 
-    def _cut(self, source: Source, limit: int, raw: bool) -> tuple[list[str], list[ModelInput]]:
+    def _cut(
+        self, source: SourceSentence, limit: int, raw: bool
+    ) -> tuple[list[str], list[ModelInput]]:
         """The sentence in parts that fit the model, and an input for each that is not blank."""
 
         def count(text: str) -> int:
@@ -115,7 +117,10 @@ class SentenceTranslator:
         return Candidate(text, (piece,), "model", doubts, log_prob, score, len(tokens) + 1)
 
     def _aligned(
-        self, sources: Sequence[Source], best: list[list[Candidate]], wanted: Collection[Source]
+        self,
+        sources: Sequence[SourceSentence],
+        best: list[list[Candidate]],
+        wanted: Collection[SourceSentence],
     ) -> list[list[Candidate]]:
         """With links for the pieces of the wanted sentences, and no drafts."""
         pieces = [

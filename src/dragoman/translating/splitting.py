@@ -19,7 +19,7 @@ _WORDS_OF_A_LABEL = range(2, 9)
 Value = TypeVar("Value")
 
 
-class Source(NamedTuple):
+class SourceSentence(NamedTuple):
     """A sentence to translate. Equal ones are translated once."""
 
     text: str  # with a marker for each word code
@@ -34,11 +34,11 @@ class Source(NamedTuple):
     def spelt_out(self, text: str) -> str:
         return text.translate({ord(marker): own for marker, own in self.spellings})
 
-    def part(self, text: str) -> "Source":
+    def part(self, text: str) -> "SourceSentence":
         """A piece of this sentence, as a sentence of its own."""
         markers = sorted(MARKER.findall(text)) or [""]
         first, last = markers[0], markers[-1]
-        return Source(
+        return SourceSentence(
             text, _between(self.numbers, first, last), _between(self.spellings, first, last)
         )
 
@@ -54,7 +54,7 @@ def _between(
 class Passage(NamedTuple):
     flat: Flat
     parts: list[str]  # sentences with their spacing, and blanks. Together they are the flat text
-    sources: list[Source]  # for each part that is not blank
+    sources: list[SourceSentence]  # for each part that is not blank
     syntax: frozenset[str] = frozenset()
 
     def ranges(self) -> list[tuple[int, int]]:
@@ -91,7 +91,7 @@ def split_lines(segment: Segment) -> Passage:
     """For the bare decoder, to which a line is a sentence and nothing is a code."""
     text = text_of(segment.content)
     lines = re.split("(\n)", text)
-    sources = [Source(line.strip()) for line in lines if line.strip()]
+    sources = [SourceSentence(line.strip()) for line in lines if line.strip()]
     return Passage(Flat(text, {}, []), lines, sources)
 
 
@@ -123,7 +123,7 @@ def _stretches(
 
 def make_source(
     text: str, flat: Flat, count: int | None = None, recalled: str | None = None
-) -> Source:
+) -> SourceSentence:
     """`text` is a stretch of `flat`, and `count` is its segment's."""
     numbers, spellings = [], []
     for marker in MARKER.findall(text) if flat.words else ():
@@ -131,4 +131,4 @@ def make_source(
         if role in ("number", "count"):
             numbers.append((marker, count if role == "count" else None))
         spellings.append((marker, flat.plain(marker)))
-    return Source(text, tuple(numbers), tuple(spellings), recalled)
+    return SourceSentence(text, tuple(numbers), tuple(spellings), recalled)

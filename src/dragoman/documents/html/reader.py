@@ -19,7 +19,7 @@ from dragoman.documents.html.elements import (
 )
 from dragoman.documents.html.splicing import Span, SplicedDocument, Writer
 from dragoman.documents.html.tags import Tag, tokenise
-from dragoman.documents.html.text import SPACES, Piece, code_piece, read_text, write_text
+from dragoman.documents.html.text import SPACES, TextPiece, code_piece, read_text, write_text
 from dragoman.text.languages import same_language
 from dragoman.text.segments import Code, Kind, Role
 
@@ -40,7 +40,7 @@ class MarkupReader:
         self.source = source
         self._elements = OpenElements()
         # The last passage is being gathered. It lies within a kept element of the one before.
-        self._passages: list[list[Piece]] = [[]]
+        self._passages: list[list[TextPiece]] = [[]]
         self._markdown_writer: Writer | None = None
         self._link_has_just_ended = False
 
@@ -73,7 +73,7 @@ class MarkupReader:
             elif self.is_translating:
                 self.add(read_text(self.source, token.span))
 
-    def add(self, pieces: Iterable[Piece]) -> None:
+    def add(self, pieces: Iterable[TextPiece]) -> None:
         if self.is_translating:
             for piece in pieces:
                 self._passages[-1].append(piece)
@@ -197,7 +197,7 @@ class MarkupReader:
             self.document.add_passage(span, [piece.item for piece in pieces], writer)
 
 
-def _is_blank(piece: Piece) -> bool:
+def _is_blank(piece: TextPiece) -> bool:
     if isinstance(piece.item, Code):
         return piece.item.kind == "wrap"
     return not piece.item.strip(SPACES)

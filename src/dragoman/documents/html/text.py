@@ -29,7 +29,7 @@ _CODE = re.compile(
 )
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     """Some of a segment's content, and where it came from."""
 
     span: Span
@@ -38,12 +38,14 @@ class Piece(NamedTuple):
 
 def code_piece(
     kind: Kind, span: Span, source: str, name: object = None, role: Role | None = None
-) -> Piece:
+) -> TextPiece:
     text = "" if kind == "wrap" else span.of(source)
-    return Piece(span, Code(kind, span, name, text, role))
+    return TextPiece(span, Code(kind, span, name, text, role))
 
 
-def read_text(source: str, span: Span, decode: Callable[[str], str] = unescape) -> Iterator[Piece]:
+def read_text(
+    source: str, span: Span, decode: Callable[[str], str] = unescape
+) -> Iterator[TextPiece]:
     """The source's own line ends become wraps, and the tags of templates become codes."""
     done = span.start
     for found in _CODE.finditer(span.of(source)):
@@ -59,14 +61,14 @@ def read_text(source: str, span: Span, decode: Callable[[str], str] = unescape) 
     yield from _words(source, Span(done, span.end), decode)
 
 
-def _words(source: str, span: Span, decode: Callable[[str], str]) -> Iterator[Piece]:
+def _words(source: str, span: Span, decode: Callable[[str], str]) -> Iterator[TextPiece]:
     """The spaces at either end are pieces of their own, so that a passage can leave them out."""
     text = span.of(source)
     start = span.end - len(text.lstrip(SPACES))
     end = start + len(text.strip(SPACES))
     for part in (Span(span.start, start), Span(start, end), Span(end, span.end)):
         if part.start < part.end:
-            yield Piece(part, decode(part.of(source)).replace("\N{SOFT HYPHEN}", ""))
+            yield TextPiece(part, decode(part.of(source)).replace("\N{SOFT HYPHEN}", ""))
 
 
 def write_text(

@@ -8,7 +8,7 @@ from markdown_it.common.utils import unescapeAll
 
 from dragoman.documents.html.reader import MarkupReader
 from dragoman.documents.html.splicing import Output, Span
-from dragoman.documents.html.text import Piece, code_piece, read_text
+from dragoman.documents.html.text import TextPiece, code_piece, read_text
 from dragoman.documents.markdown.blocks import Block
 from dragoman.documents.markdown.inline_parser import Inline, References, parse_inline
 from dragoman.documents.markdown.writing import Emphasis, ProseWriter
@@ -58,14 +58,14 @@ def _with_attributes_joined(tokens: Iterator[Inline]) -> list[Inline]:
     return joined
 
 
-def _pieces(source: str, token: Inline, open_emphasis: list[Emphasis]) -> Iterator[Piece]:
+def _pieces(source: str, token: Inline, open_emphasis: list[Emphasis]) -> Iterator[TextPiece]:
     kind, span, label = token
     if kind == "text":
         yield from _text(source, span)
     elif kind == "escape" and "\n" in span.of(source):
-        yield Piece(span, Code("break", span))
+        yield TextPiece(span, Code("break", span))
     elif kind in ("escape", "entity"):
-        yield Piece(span, unescapeAll(span.of(source)).replace("\N{SOFT HYPHEN}", ""))
+        yield TextPiece(span, unescapeAll(span.of(source)).replace("\N{SOFT HYPHEN}", ""))
     elif kind in ("code", "word"):
         yield code_piece("word", span, source)
     elif kind == "link_open":
@@ -81,21 +81,21 @@ def _pieces(source: str, token: Inline, open_emphasis: list[Emphasis]) -> Iterat
         yield code_piece("mark", span, source)
 
 
-def _text(source: str, span: Span) -> Iterator[Piece]:
+def _text(source: str, span: Span) -> Iterator[TextPiece]:
     done = span.start
     for found in _HARD_BREAK.finditer(source, *span):
         yield from read_text(source, Span(done, found.start()), decode=str)
         line_end = Span(*found.span())
-        yield Piece(line_end, Code("break", line_end))
+        yield TextPiece(line_end, Code("break", line_end))
         done = line_end.end
     yield from read_text(source, Span(done, span.end), decode=str)
 
 
-def _end_of_link(source: str, span: Span, label: Span) -> Piece:
+def _end_of_link(source: str, span: Span, label: Span) -> TextPiece:
     code = Code("close", span, "link", span.of(source), "link")
     if named := _with_label_named(code.text, label.of(source)):
         code = replace(code, value=named)
-    return Piece(span, code)
+    return TextPiece(span, code)
 
 
 def _with_label_named(ending: str, label: str) -> str | None:

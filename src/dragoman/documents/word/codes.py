@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from dragoman.documents.word.fields import FieldSpan
-from dragoman.documents.word.runs import Piece, RunFormat, are_raised, attribute, is_citation
+from dragoman.documents.word.runs import RunFormat, RunPiece, are_raised, attribute, is_citation
 from dragoman.text.segments import Code, Content, Role, tidied
 from dragoman.text.sentences import unit_spans
 from dragoman.text.xmlfiles import local
@@ -17,11 +17,11 @@ _LINKS = ("hyperlink", "fldSimple")
 _NOTE = "note"
 """The name of a mark that belongs to the word before it."""
 
-Token = Piece | Code
+Token = RunPiece | Code
 """A piece of text, or a code."""
 
 
-def token_of(piece: Piece) -> Token:
+def token_of(piece: RunPiece) -> Token:
     if piece.kind == "text":
         return piece
     element, name = piece.element, local(piece.element)
@@ -39,7 +39,7 @@ def token_of(piece: Piece) -> Token:
     return Code("mark", [piece])
 
 
-def field_code(span: FieldSpan, pieces: Sequence[Piece]) -> Code:
+def field_code(span: FieldSpan, pieces: Sequence[RunPiece]) -> Code:
     own = [pieces[index] for index in span.pieces]
     if span.kind in ("head", "tail"):
         return Code("open" if span.kind == "head" else "close", own, span.begin, role="link")
@@ -48,7 +48,7 @@ def field_code(span: FieldSpan, pieces: Sequence[Piece]) -> Code:
     return _reference(own, shown=[pieces[index] for index in span.result if pieces[index].text])
 
 
-def _reference(pieces: list[Piece], shown: Sequence[Piece]) -> Code:
+def _reference(pieces: list[RunPiece], shown: Sequence[RunPiece]) -> Code:
     """A raised citation has no part in the sentence, any more than a footnote's number has."""
     text = "".join(piece.text for piece in shown)
     if are_raised(shown):
@@ -62,7 +62,7 @@ def usual_format(tokens: Sequence[Token]) -> RunFormat:
     ordinary: Counter[RunFormat] = Counter()
     links = 0
     for token in tokens:
-        if isinstance(token, Piece):
+        if isinstance(token, RunPiece):
             anywhere[token.format] += len(token.text)
             if not links and token.text.strip():
                 ordinary[token.format] += len(token.text)
@@ -85,12 +85,12 @@ def content_of(tokens: Sequence[Token], usual: RunFormat) -> Content:
         items += _change_of_format(current, run_format or usual, usual)
         current = run_format or usual
         items += codes
-        items.append("".join(token.text for token in group if isinstance(token, Piece)))
+        items.append("".join(token.text for token in group if isinstance(token, RunPiece)))
     return tidied([*items, *_change_of_format(current, usual, usual)])
 
 
 def _format_of(token: Token) -> RunFormat | None:
-    return token.format if isinstance(token, Piece) else None
+    return token.format if isinstance(token, RunPiece) else None
 
 
 def _change_of_format(old: RunFormat, new: RunFormat, usual: RunFormat) -> Iterator[Code]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dragoman.documents.word.runs import Piece, attribute
+from dragoman.documents.word.runs import RunPiece, attribute
 from dragoman.text.xmlfiles import local
 
 _WITH_PROSE = ("HYPERLINK", "TOC", "INDEX", "TOA", "FORMTEXT", "FILLIN", "QUOTE")
@@ -49,7 +49,7 @@ class _Field:
     instruction: list[str] = field(default_factory=list)
 
 
-def field_spans(pieces: Sequence[Piece]) -> dict[int, FieldSpan]:
+def field_spans(pieces: Sequence[RunPiece]) -> dict[int, FieldSpan]:
     """By their first piece. A span that starts inside another ends inside it too."""
     spans: list[FieldSpan] = []
     unended: list[_Field] = []
@@ -71,7 +71,7 @@ def field_spans(pieces: Sequence[Piece]) -> dict[int, FieldSpan]:
     return {span.pieces.start: span for span in spans}
 
 
-def _spans_of(found: _Field, end: int, pieces: Sequence[Piece]) -> Iterator[FieldSpan]:
+def _spans_of(found: _Field, end: int, pieces: Sequence[RunPiece]) -> Iterator[FieldSpan]:
     begin, separate = found.begin, found.separate
     instruction = "".join(found.instruction).upper()
     name = "".join(instruction.split(maxsplit=1)[:1])
@@ -95,13 +95,13 @@ def _spans_of(found: _Field, end: int, pieces: Sequence[Piece]) -> Iterator[Fiel
     yield FieldSpan("fixed", range(begin, last + 1))
 
 
-def _shared_depth(*marks: Piece) -> int:
+def _shared_depth(*marks: RunPiece) -> int:
     """How many parents they have in common. It is 0 if they are in different paragraphs."""
     levels = zip(*(mark.parents for mark in marks), strict=False)
     return sum(len(set(parents)) == 1 for parents in levels)
 
 
-def _with_wrappers(first: int, last: int, depth: int, pieces: Sequence[Piece]) -> range | None:
+def _with_wrappers(first: int, last: int, depth: int, pieces: Sequence[RunPiece]) -> range | None:
     """The range widened to take in its wrappers below `depth`, if those hold nothing else.
 
     With changes tracked, each of a field's marks may be in an insertion of its own.

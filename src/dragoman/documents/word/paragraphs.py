@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from dragoman.documents.word.codes import Token, content_of, field_code, token_of, usual_format
 from dragoman.documents.word.fields import field_spans
 from dragoman.documents.word.runs import (
-    Piece,
     RunFormat,
+    RunPiece,
     RunReader,
     is_citation,
     namespace,
@@ -25,11 +25,11 @@ class _Stretch:
     content: Content
     usual: RunFormat  # the format that needs no code
 
-    def pieces(self, translation: Content) -> Iterator[Piece]:
+    def pieces(self, translation: Content) -> Iterator[RunPiece]:
         current = self.usual
         for item in translation:
             if isinstance(item, str):
-                yield Piece("text", format=current, text=item)
+                yield RunPiece("text", format=current, text=item)
             elif isinstance(item.value, RunFormat):
                 current = item.value if item.kind == "open" else self.usual
             else:
@@ -39,7 +39,7 @@ class _Stretch:
 @dataclass
 class Paragraph:
     element: Element
-    parts: list[_Stretch | Piece]  # a piece here stays where it is
+    parts: list[_Stretch | RunPiece]  # a piece here stays where it is
 
     @property
     def contents(self) -> list[Content]:
@@ -48,7 +48,7 @@ class Paragraph:
     def write(self, translations: Sequence[Content]) -> None:
         """Make its runs anew, from a translation for each of its `contents`."""
         remaining = iter(translations)
-        pieces: list[Piece] = []
+        pieces: list[RunPiece] = []
         for part in self.parts:
             pieces += part.pieces(next(remaining)) if isinstance(part, _Stretch) else [part]
         write_pieces(self.element, pieces)
@@ -57,7 +57,7 @@ class Paragraph:
 def read_paragraphs(root: Element, raised_styles: set[str]) -> Iterator[Paragraph]:
     """Those of a part that have something to translate."""
     reader = RunReader(raised_styles)
-    pieces: list[Piece] = []
+    pieces: list[RunPiece] = []
     ends = {}
     for element in _paragraph_elements(root):
         pieces += reader.pieces((element,))
@@ -66,7 +66,7 @@ def read_paragraphs(root: Element, raised_styles: set[str]) -> Iterator[Paragrap
 
     index = fixed_until = 0
     for element, end in ends.items():
-        parts: list[_Stretch | Piece] = []
+        parts: list[_Stretch | RunPiece] = []
         tokens: list[Token] = []
         while index < end:
             span = spans.get(index)
@@ -96,15 +96,15 @@ def _paragraph_elements(root: Element) -> Iterator[Element]:
             yield element
 
 
-def _parts(tokens: Sequence[Token]) -> list[_Stretch | Piece]:
+def _parts(tokens: Sequence[Token]) -> list[_Stretch | RunPiece]:
     """A stretch, between the marks at either end, which the translator need not see."""
-    if not any(isinstance(token, Piece) and token.text.strip() for token in tokens):
+    if not any(isinstance(token, RunPiece) and token.text.strip() for token in tokens):
         return _pieces_of(tokens)
     tokens = _with_lone_ends_as_marks(tokens)
     inner = [
         index
         for index, token in enumerate(tokens)
-        if isinstance(token, Piece) or token.kind not in ("mark", "break")
+        if isinstance(token, RunPiece) or token.kind not in ("mark", "break")
     ]
     start, stop = inner[0], inner[-1] + 1
     usual = usual_format(tokens)
@@ -112,8 +112,8 @@ def _parts(tokens: Sequence[Token]) -> list[_Stretch | Piece]:
     return [*_pieces_of(tokens[:start]), stretch, *_pieces_of(tokens[stop:])]
 
 
-def _pieces_of(tokens: Iterable[Token]) -> list[_Stretch | Piece]:
-    pieces: list[_Stretch | Piece] = []
+def _pieces_of(tokens: Iterable[Token]) -> list[_Stretch | RunPiece]:
+    pieces: list[_Stretch | RunPiece] = []
     for token in tokens:
         pieces += token.value if isinstance(token, Code) else [token]
     return pieces

@@ -30,7 +30,7 @@ class RunFormat:
 PLAIN = RunFormat(None)
 
 
-class Piece(NamedTuple):
+class RunPiece(NamedTuple):
     """Its kinds are:
 
     text          A run's text.
@@ -56,7 +56,7 @@ def attribute(element: Element | None, name: str = "val") -> str:
     return "" if element is None else str(element.get(namespace(element) + name, ""))
 
 
-def are_raised(pieces: Sequence[Piece]) -> bool:
+def are_raised(pieces: Sequence[RunPiece]) -> bool:
     return bool(pieces) and all(piece.format.is_raised for piece in pieces)
 
 
@@ -92,28 +92,28 @@ class RunReader:
         self._raised_styles = raised_styles
         self._formats: dict[object, RunFormat] = {(): PLAIN}
 
-    def pieces(self, parents: tuple[Element, ...]) -> Iterator[Piece]:
+    def pieces(self, parents: tuple[Element, ...]) -> Iterator[RunPiece]:
         for child in _interior(parents[-1]):
             name = local(child)
             if name == "r":
                 yield from self._run_pieces(child, parents)
             elif _is_wrapper(child, name):
-                yield Piece("enter", child, parents)
+                yield RunPiece("enter", child, parents)
                 yield from self.pieces((*parents, child))
-                yield Piece("leave", child, parents)
+                yield RunPiece("leave", child, parents)
             elif name in ("fldSimple", "sdt"):
                 yield self._closed_piece(child, parents)
             elif name not in _PROPERTIES and name not in _STALE:
-                yield Piece("loose", child, parents)
+                yield RunPiece("loose", child, parents)
 
-    def _closed_piece(self, element: Element, parents: tuple[Element, ...]) -> Piece:
+    def _closed_piece(self, element: Element, parents: tuple[Element, ...]) -> RunPiece:
         """A field or control that is kept whole. It counts as raised if all its text is."""
         runs = element.iter(f"{namespace(element)}r")
         shown = [piece for run in runs for piece in self._run_pieces(run, parents) if piece.text]
         run_format = shown[0].format if are_raised(shown) else PLAIN
-        return Piece("loose", element, parents, run_format, "".join(one.text for one in shown))
+        return RunPiece("loose", element, parents, run_format, "".join(one.text for one in shown))
 
-    def _run_pieces(self, run: Element, parents: tuple[Element, ...]) -> Iterator[Piece]:
+    def _run_pieces(self, run: Element, parents: tuple[Element, ...]) -> Iterator[RunPiece]:
         run_format = PLAIN
         is_alone = len(run) <= 2  # beside the run's properties
         for child in run:
@@ -121,11 +121,11 @@ class RunReader:
             if name == "rPr":
                 run_format = self._format(child)
             elif name == "t":
-                yield Piece("text", None, parents, run_format, "".join(child.itertext()))
+                yield RunPiece("text", None, parents, run_format, "".join(child.itertext()))
             elif name == "noBreakHyphen":
-                yield Piece("text", None, parents, run_format, _NO_BREAK_HYPHEN)
+                yield RunPiece("text", None, parents, run_format, _NO_BREAK_HYPHEN)
             elif name not in _STALE:
-                yield Piece("inline", child, parents, run_format, is_alone=is_alone)
+                yield RunPiece("inline", child, parents, run_format, is_alone=is_alone)
 
     def _format(self, properties: Element) -> RunFormat:
         # All the text will be in one language, so that is no reason to tell two runs apart.
@@ -144,7 +144,7 @@ class RunReader:
         return attribute(properties.find("{*}rStyle")) in self._raised_styles
 
 
-def write_pieces(paragraph: Element, pieces: Iterable[Piece]) -> None:
+def write_pieces(paragraph: Element, pieces: Iterable[RunPiece]) -> None:
     """Fill the paragraph anew. Elements are moved, not copied: one may hold a text box's text."""
     parents = [paragraph]
     replaced = _replaced_children(paragraph)
@@ -168,13 +168,13 @@ def write_pieces(paragraph: Element, pieces: Iterable[Piece]) -> None:
         element.getparent().remove(element)
 
 
-def _run_key(piece: Piece) -> object:
+def _run_key(piece: RunPiece) -> object:
     """Neighbours with one key share a run, so that no format is copied more often than it was."""
     shares_run = piece.kind == "text" or (piece.kind == "inline" and not piece.is_alone)
     return piece.format if shares_run else object()
 
 
-def _add_run(parent: Element, pieces: Sequence[Piece]) -> None:
+def _add_run(parent: Element, pieces: Sequence[RunPiece]) -> None:
     w = namespace(parent)
     run = etree.SubElement(parent, f"{w}r")
     if pieces[0].format.properties is not None:

@@ -6,8 +6,8 @@ plural around those, with the target language's categories.
 """
 
 from dragoman.text.icu.planning import Planner
-from dragoman.text.icu.syntax import CHOICE, Choice, parse
-from dragoman.text.icu.writing import Message
+from dragoman.text.icu.syntax import CHOICE, Selector, parse
+from dragoman.text.icu.writing import BranchedMessage
 from dragoman.text.segments import INTERFACE, Code, Segment, Wrapping, text_of
 
 
@@ -22,8 +22,8 @@ def find_message(segment: Segment, language: str | None) -> Wrapping | None:
 
     where = str(segment.place) or "a text"
     parts = parse(segment.content, where)
-    if not parts or not any(isinstance(part, Choice) for part in parts):
+    if not parts or not any(isinstance(part, Selector) for part in parts):
         return None
     planner = Planner(segment, language, where)
     plan = planner.plan(parts)
-    return Message(planner.segments, plan, doubles_apostrophes="''" in text)
+    return BranchedMessage(planner.segments, plan, doubles_apostrophes="''" in text)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dragoman.text.icu.syntax import CATEGORIES, Choice
+from dragoman.text.icu.syntax import CATEGORIES, Selector
 from dragoman.text.locales import find_locale
 
 _SAMPLES = (1, 5, 3, 2, 4, *range(6, 200), 0, 1000, 1_000_000)
@@ -16,7 +16,7 @@ _USUAL_COUNTS = {**_NAMESAKES, "few": 3, "many": 11, "other": 5}
 
 
 @dataclass(frozen=True)
-class Form:
+class CategoryForm:
     """A branch of the translation."""
 
     key: str
@@ -24,15 +24,21 @@ class Form:
     count: int | None  # a value of # that selects it, if any whole number does
 
 
-def forms(choice: Choice, language: str | None, has_number: Callable[[str], bool]) -> list[Form]:
+def forms(
+    choice: Selector, language: str | None, has_number: Callable[[str], bool]
+) -> list[CategoryForm]:
     """`has_number` says whether the branch with a key shows the plural's number."""
     selector, keys = choice.selector, choice.branches
     if selector.type == "select":
-        return [Form(key, key, None) for key in keys]
-    exact = [Form(key, key, _value(key, selector.offset)) for key in keys if key.startswith("=")]
+        return [CategoryForm(key, key, None) for key in keys]
+    exact = [
+        CategoryForm(key, key, _value(key, selector.offset)) for key in keys if key.startswith("=")
+    ]
     members = _members(language, selector.type)
     if not members or "other" not in keys:
-        return exact + [Form(key, key, _USUAL_COUNTS[key]) for key in keys if key in CATEGORIES]
+        return exact + [
+            CategoryForm(key, key, _USUAL_COUNTS[key]) for key in keys if key in CATEGORIES
+        ]
 
     # "a book" is right for 1 alone. Where `one` is also for 0 or 21, it becomes the branch =1.
     claimed = {form.count: form.source for form in exact}
@@ -47,7 +53,7 @@ def forms(choice: Choice, language: str | None, has_number: Callable[[str], bool
         too_narrow.add(category)
         if number not in claimed:
             claimed[number] = category
-            exact.append(Form(f"={number + selector.offset}", category, number))
+            exact.append(CategoryForm(f"={number + selector.offset}", category, number))
 
     found = []
     for category, numbers in members.items():
@@ -61,7 +67,7 @@ def forms(choice: Choice, language: str | None, has_number: Callable[[str], bool
             source = claimed[count]
         else:
             source = "other"
-        found.append(Form(category, source, count))
+        found.append(CategoryForm(category, source, count))
     return exact + found
 
 

@@ -73,7 +73,7 @@ class Branch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Selector:
     """A plural, selectordinal or select."""
 
     selector: Selector
@@ -82,7 +82,7 @@ class Choice:
     end: Content
 
 
-Part = str | Code | Argument | Quoted | Hash | Choice
+Part = str | Code | Argument | Quoted | Hash | Selector
 
 
 class _MalformedError(Exception):
@@ -92,12 +92,12 @@ class _MalformedError(Exception):
 def parse(content: Content, where: str) -> list[Part] | None:
     """The message's parts, or None if it isn't well formed. `where` is for an error's message."""
     try:
-        return _Parser(content, where).message()
+        return _MessageParser(content, where).message()
     except _MalformedError:
         return None
 
 
-class _Parser:
+class _MessageParser:
     """It reads the content as one text, in which a character stands for each code."""
 
     def __init__(self, content: Content, where: str):
@@ -159,7 +159,7 @@ class _Parser:
         self.at = found.end()
         return Argument(found[0], found["name"] or found[0].strip("{ }"), found["format"] or "")
 
-    def _choice(self, head: re.Match[str], around: list[Selector]) -> Choice:
+    def _choice(self, head: re.Match[str], around: list[Selector]) -> Selector:
         if len(around) == MAX_DEPTH:
             raise DragomanError(
                 f"{self.where} has plurals or selects over {MAX_DEPTH} deep. Split the message."
@@ -183,7 +183,7 @@ class _Parser:
         end = _CHOICE_END.match(self.text, self.at)
         if not end or not branches:
             raise _MalformedError
-        return Choice(selector, beginning, branches, self._take(end.end()))
+        return Selector(selector, beginning, branches, self._take(end.end()))
 
     def _has_codes(self, end: int) -> bool:
         return bisect_left(self.places, self.at) < bisect_left(self.places, end)

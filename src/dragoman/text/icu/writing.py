@@ -41,7 +41,7 @@ class Planned(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Message:
+class BranchedMessage:
     segments: Sequence[Segment]
     plan: Plan
     doubles_apostrophes: bool
