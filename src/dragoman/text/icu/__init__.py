@@ -6,7 +6,7 @@ plural around those, with the target language's categories.
 """
 
 from dragoman.text.icu.planning import Planner
-from dragoman.text.icu.syntax import CHOICE, Selector, parse
+from dragoman.text.icu.syntax import CHOICE, Branching, parse
 from dragoman.text.icu.writing import BranchedMessage
 from dragoman.text.segments import INTERFACE, Code, Segment, Wrapping, text_of
 
@@ -22,7 +22,7 @@ def find_message(segment: Segment, language: str | None) -> Wrapping | None:
 
     where = str(segment.place) or "a text"
     parts = parse(segment.content, where)
-    if not parts or not any(isinstance(part, Selector) for part in parts):
+    if not parts or not any(isinstance(part, Branching) for part in parts):
         return None
     planner = Planner(segment, language, where)
     plan = planner.plan(parts)

@@ -7,7 +7,7 @@ from dragoman.errors import DragomanError
 from dragoman.text.codes.placeholders import find_count, is_number
 from dragoman.text.icu.plurals import CategoryForm, forms
 from dragoman.text.icu.sentences import sentences
-from dragoman.text.icu.syntax import Argument, Hash, Part, Quoted, Selector, merged
+from dragoman.text.icu.syntax import Argument, Branching, Hash, Part, Quoted, Selector, merged
 from dragoman.text.icu.writing import Plan, Planned, Slot, Text
 from dragoman.text.segments import Code, Role, Segment, text_of, tidied
 
@@ -46,7 +46,7 @@ class Planner:
         self.source, self.language, self.where = segment, language, where
         self.segments: list[Segment] = []
         self.room = MAX_GROWTH * (len(text_of(segment.content)) + len(segment.content))
-        self.known_combinations: dict[Selector, int] = {}
+        self.known_combinations: dict[Branching, int] = {}
 
     def plan(self, parts: list[Part], context: _Context | None = None) -> Plan:
         context = context or _Context()
@@ -71,7 +71,7 @@ class Planner:
         first = min(choices, key=lambda choice: choice.selector.offset > 0)
         return self._branches(first, parts, context)
 
-    def _branches(self, choice: Selector, parts: list[Part], context: _Context) -> Plan:
+    def _branches(self, choice: Branching, parts: list[Part], context: _Context) -> Plan:
         """The choice, with all of `parts` in each of its branches."""
         plan: Plan = [*choice.head]
         together = {other for other in _choices(parts) if _goes_with(other, choice)}
@@ -79,7 +79,7 @@ class Planner:
             branch = choice.branches[form.source]
             words: list[Part] = []
             for part in parts:
-                if isinstance(part, Selector) and part in together:
+                if isinstance(part, Branching) and part in together:
                     words += part.branches[form.source].parts
                 else:
                     words.append(part)
@@ -106,7 +106,7 @@ class Planner:
 
     def _item(self, part: Part, is_count: bool, context: _Context) -> str | Code:
         match part:
-            case Selector(selector=selector):
+            case Branching(selector=selector):
                 text = f"{{{selector.argument}, {selector.type}, …}}"
                 return Code("word", Planned(self._branches(part, [part], context)), text=text)
             case Hash():
@@ -124,7 +124,7 @@ class Planner:
                 return Code("word", Planned([part]), text=part.text, role="count")
         return part
 
-    def _forms(self, choice: Selector, together: Collection[Selector]) -> list[CategoryForm]:
+    def _forms(self, choice: Branching, together: Collection[Branching]) -> list[CategoryForm]:
         def has_number(key: str) -> bool:
             return any(_shows_number(one.branches[key].parts, one.selector) for one in together)
 
@@ -143,11 +143,11 @@ class Planner:
         return product
 
 
-def _choices(parts: list[Part]) -> list[Selector]:
-    return [part for part in parts if isinstance(part, Selector)]
+def _choices(parts: list[Part]) -> list[Branching]:
+    return [part for part in parts if isinstance(part, Branching)]
 
 
-def _goes_with(one: Selector, other: Selector) -> bool:
+def _goes_with(one: Branching, other: Branching) -> bool:
     """Whether both always take the same branch, as for `is` or `are` and `file` or `files`."""
     return one.selector == other.selector and one.branches.keys() == other.branches.keys()
 

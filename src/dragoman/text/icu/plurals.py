@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dragoman.text.icu.syntax import CATEGORIES, Selector
+from dragoman.text.icu.syntax import CATEGORIES, Branching
 from dragoman.text.locales import find_locale
 
 _SAMPLES = (1, 5, 3, 2, 4, *range(6, 200), 0, 1000, 1_000_000)
@@ -25,7 +25,7 @@ class CategoryForm:
 
 
 def forms(
-    choice: Selector, language: str | None, has_number: Callable[[str], bool]
+    choice: Branching, language: str | None, has_number: Callable[[str], bool]
 ) -> list[CategoryForm]:
     """`has_number` says whether the branch with a key shows the plural's number."""
     selector, keys = choice.selector, choice.branches

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
-from dragoman.text.icu.syntax import Argument, Hash, Part, Selector, merged
+from dragoman.text.icu.syntax import Argument, Branching, Hash, Part, merged
 from dragoman.text.protected import protect
 from dragoman.text.segments import Code, Segment, is_line_end
 from dragoman.text.sentences import split_sentences
@@ -45,7 +45,7 @@ def _reading(part: Part) -> str:
     match part:
         case str():
             return part
-        case Selector(branches=branches):
+        case Branching(branches=branches):
             branch = branches.get("other") or next(iter(branches.values()))
             return "".join(map(_reading, branch.parts))
         case Code() if is_line_end(part):

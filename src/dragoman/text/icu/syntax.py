@@ -73,7 +73,7 @@ class Branch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Selector:
+class Branching:
     """A plural, selectordinal or select."""
 
     selector: Selector
@@ -82,7 +82,7 @@ class Selector:
     end: Content
 
 
-Part = str | Code | Argument | Quoted | Hash | Selector
+Part = str | Code | Argument | Quoted | Hash | Branching
 
 
 class _MalformedError(Exception):
@@ -159,7 +159,7 @@ class _MessageParser:
         self.at = found.end()
         return Argument(found[0], found["name"] or found[0].strip("{ }"), found["format"] or "")
 
-    def _choice(self, head: re.Match[str], around: list[Selector]) -> Selector:
+    def _choice(self, head: re.Match[str], around: list[Selector]) -> Branching:
         if len(around) == MAX_DEPTH:
             raise DragomanError(
                 f"{self.where} has plurals or selects over {MAX_DEPTH} deep. Split the message."
@@ -183,7 +183,7 @@ class _MessageParser:
         end = _CHOICE_END.match(self.text, self.at)
         if not end or not branches:
             raise _MalformedError
-        return Selector(selector, beginning, branches, self._take(end.end()))
+        return Branching(selector, beginning, branches, self._take(end.end()))
 
     def _has_codes(self, end: int) -> bool:
         return bisect_left(self.places, self.at) < bisect_left(self.places, end)
