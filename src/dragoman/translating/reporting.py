@@ -18,7 +18,10 @@ def warn_of_doubts(translations: Iterable[Translated]) -> None:
     """One warning for each kind of doubt, which names the first segment that has it."""
     by_kind: defaultdict[str, list[tuple[Translated, Doubt]]] = defaultdict(list)
     for translated in translations:
-        for kind, doubt in {doubt.kind: doubt for doubt in reversed(translated.doubts)}.items():
+        first_of_kind: dict[str, Doubt] = {}
+        for doubt in translated.doubts:
+            first_of_kind.setdefault(doubt.kind, doubt)
+        for kind, doubt in first_of_kind.items():
             by_kind[kind].append((translated, doubt))
     for first, *others in by_kind.values():
         more = f" {len(others):,} more like it." if others else ""
