@@ -1,5 +1,7 @@
 """Stand-ins for a translator, for the tests of formats."""
 
+import sys
+
 from dragoman.documents import extract
 from dragoman.documents.document import SourceFile
 from dragoman.text.flat import expand, flatten
@@ -31,3 +33,19 @@ def unchanged(name, content):
     """The file, as a translator that changes nothing leaves it."""
     document = opened(name, content, languages=None)
     return document.merge([Translated(segment, segment.content) for segment in document.segments])
+
+
+def calls_made(function, *arguments):
+    """A measure of its work that, unlike its time, is the same on every run."""
+    calls = 0
+
+    def count(*_):
+        nonlocal calls
+        calls += 1
+
+    sys.setprofile(count)
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return calls

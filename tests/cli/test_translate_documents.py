@@ -11,6 +11,7 @@ import srt
 import webvtt
 from lxml import etree
 from markdown_it import MarkdownIt
+from samples import HTML, PO, VTT
 
 SRT = """1
 00:00:01,000 --> 00:00:02,000
@@ -24,15 +25,6 @@ tea today.
 3
 00:00:09,000 --> 00:00:10,000
 cats
-"""
-VTT = """WEBVTT a title
-
-NOTE
-a note
-
-name
-00:01.000 --> 00:02.000 align:start
-<v Ann>tea &amp; <c.loud>eggs</c>
 """
 MARKDOWN = """---
 title: kept
@@ -57,33 +49,6 @@ kept = 1
 
 [cats]: http://c.org
 """  # noqa: W291
-HTML = """<!DOCTYPE html>
-<html lang=en><head><title>tea</title><style>p { color: red }</style></head>
-<body><!-- a comment --><p class=a>A <b>red</b>
-  car &amp; a <a href="x?a&amp;b" title='a dog'>dog</a><br>see <code>x &lt; <i>y</i></code>
-<p translate="no">kept <b>too</b>
-<p>eggs <img src=a alt=cats><span class="notranslate">Acme</span></p>
-<script>if (a < b) say("<p>no</p>")</script><pre>kept</pre></body></html>
-"""
-PO = r"""msgid ""
-msgstr ""
-"Content-Type: text/plain; charset=CHARSET\n"
-"Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;\n"
-
-#. a note
-#, c-format
-msgid "He needs %s.\n"
-msgstr ""
-
-msgid "tea"
-msgstr "Tee"
-
-#, c-format
-msgid "One cat"
-msgid_plural "%d cats"
-msgstr[0] ""
-msgstr[1] ""
-"""
 XLIFF_1 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">
 <file original="a" source-language="en" datatype="html"><body>
 <trans-unit id="1"><source>He needs <g id="1">tea</g> <x id="2"/> <ph id="3">&lt;a></ph></source><note>n</note></trans-unit>
@@ -91,9 +56,6 @@ XLIFF_1 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">
 <trans-unit id="3"><source>cats</source><target state="new">cats</target></trans-unit>
 <group translate="no"><trans-unit id="4"><source>kept</source></trans-unit></group>
 </body></file></xliff>"""  # noqa: E501
-XLIFF_2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en">
-<file id="f"><unit id="1"><segment><source>We hate <pc id="1">eggs</pc>
-<mrk id="2" translate="no">Acme</mrk></source></segment></unit></file></xliff>"""
 TEXT = "He will buy tea today, and then he will buy some more of\nthe same tea.\nA list\nof cats\n"
 TEXTS = {"a.srt": SRT, "a.vtt": VTT, "a.md": MARKDOWN, "a.html": HTML, "a.txt": TEXT}
 

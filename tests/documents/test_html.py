@@ -2,24 +2,15 @@
 
 import random
 import re
-import sys
 
 import pytest
-from formats import convert, opened, texts, unchanged
+from formats import calls_made, convert, opened, texts, unchanged
 from lxml import etree
+from samples import HTML as PAGE
 
 from dragoman.documents.entities import unescape
 from dragoman.errors import DragomanError, DragomanWarning
 from dragoman.text.segments import Code, spelt_out
-
-PAGE = """<!DOCTYPE html>
-<html lang=en><head><title>tea</title><style>p { color: red }</style></head>
-<body><!-- a comment --><p class=a>A <b>red</b>
-  car &amp; a <a href="x?a&amp;b" title='a dog'>dog</a><br>see <code>x &lt; <i>y</i></code>
-<p translate="no">kept <b>too</b>
-<p>eggs <img src=a alt=cats><span class="notranslate">Acme</span></p>
-<script>if (a < b) say("<p>no</p>")</script><pre>kept</pre></body></html>
-"""
 
 
 def shouted(page, name="a.html", **options):
@@ -209,18 +200,7 @@ def test_no_scraps_crash_the_parser_or_change_when_nothing_is_translated():
 
 
 def calls_to_convert(page):
-    calls = 0
-
-    def count(*_):
-        nonlocal calls
-        calls += 1
-
-    sys.setprofile(count)
-    try:
-        shouted(page)
-    finally:
-        sys.setprofile(None)
-    return calls
+    return calls_made(shouted, page)
 
 
 @pytest.mark.parametrize(

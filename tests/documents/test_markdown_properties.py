@@ -3,11 +3,10 @@
 import codecs
 import random
 import re
-import sys
 import warnings
 
 import pytest
-from formats import convert, opened, unchanged
+from formats import calls_made, convert, opened, unchanged
 from lxml import html
 from markdown_it import MarkdownIt
 from mdit_py_plugins.admon import admon_plugin
@@ -182,18 +181,7 @@ def test_no_scraps_crash_the_parser_or_change_when_nothing_is_translated():
 
 
 def calls_to_convert(page):
-    calls = 0
-
-    def count(*_):
-        nonlocal calls
-        calls += 1
-
-    sys.setprofile(count)
-    try:
-        convert("a.md", page)
-    finally:
-        sys.setprofile(None)
-    return calls
+    return calls_made(convert, "a.md", page)
 
 
 @pytest.mark.parametrize(

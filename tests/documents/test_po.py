@@ -9,6 +9,7 @@ import subprocess
 import polib
 import pytest
 from formats import convert, opened, unchanged
+from samples import PO as TEMPLATE
 
 from dragoman import DragomanError, DragomanWarning
 from dragoman.text.doubts import Doubt
@@ -20,25 +21,6 @@ msgstr ""
 "Content-Type: text/plain; charset=UTF-8\n"
 "Plural-Forms: nplurals=2; plural=(n != 1);\n"
 
-"""
-TEMPLATE = r"""msgid ""
-msgstr ""
-"Content-Type: text/plain; charset=CHARSET\n"
-"Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;\n"
-
-#. a note
-#, c-format
-msgid "He needs %s.\n"
-msgstr ""
-
-msgid "tea"
-msgstr "Tee"
-
-#, c-format
-msgid "One cat"
-msgid_plural "%d cats"
-msgstr[0] ""
-msgstr[1] ""
 """
 
 

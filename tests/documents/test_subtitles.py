@@ -9,6 +9,7 @@ import webvtt
 from formats import convert, opened, texts, unchanged
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import VTT
 
 from dragoman import DragomanError
 from dragoman.text.segments import Code, Translated
@@ -25,15 +26,6 @@ tea today.
 7
 00:00:09,000 --> 00:00:10,000
 cats
-"""
-VTT = """WEBVTT a title
-
-NOTE
-a note
-
-name
-00:01.000 --> 00:02.000 align:start
-<v Ann>tea &amp; <c.loud>eggs</c>
 """
 
 
