@@ -9,7 +9,7 @@ import pytest
 from matplotlib import font_manager
 from places import ROOT
 
-ENGLISH, CHINESE = (ROOT / "docs" / name for name in ("tutorial.md", "tutorial-zh.md"))
+ENGLISH, CHINESE = (ROOT / "docs/guides" / name for name in ("tutorial.md", "tutorial-zh.md"))
 
 
 def code_of(page):
@@ -17,7 +17,7 @@ def code_of(page):
 
 
 def pictures_of(page):
-    return re.findall(r"\]\(tutorial/([\w.-]+)\)", page.read_text("utf-8"))
+    return re.findall(r"\]\(\.\./images/tutorial/([\w.-]+)\)", page.read_text("utf-8"))
 
 
 def test_the_code_prints_and_draws_what_the_page_shows(tmp_path, monkeypatch):
@@ -34,4 +34,4 @@ def test_the_code_prints_and_draws_what_the_page_shows(tmp_path, monkeypatch):
 def test_the_chinese_page_has_the_same_code_and_pictures():
     assert code_of(CHINESE) == code_of(ENGLISH)
     assert pictures_of(CHINESE) == pictures_of(ENGLISH)
-    assert all((ROOT / "docs/tutorial" / name).exists() for name in pictures_of(ENGLISH))
+    assert all((ROOT / "docs/images/tutorial" / name).exists() for name in pictures_of(ENGLISH))

@@ -124,7 +124,7 @@ def test_every_recipe_gives_a_plan():
 
 
 def test_every_setting_is_documented():
-    manual = (ROOT / "docs/training.md").read_text("utf-8")
+    manual = (ROOT / "docs/guides/training.md").read_text("utf-8")
     assert [
         name
         for name in asdict(ModelConfig()) | asdict(TrainingConfig())

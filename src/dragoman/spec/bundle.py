@@ -1,4 +1,4 @@
-"""The model folder, as `docs/model-folder.md` describes it. Opening one needs no torch."""
+"""The model folder, as `docs/reference/model-folder.md` describes it. Opening one needs no torch."""
 
 import hashlib
 import json

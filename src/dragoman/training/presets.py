@@ -1,6 +1,6 @@
 """From a preset, a corpus, a device and a budget to a plan.
 
-`base` and `big` are the paper's. The rules for the others are explained in docs/training.md.
+`base` and `big` are the paper's. The rules for the others are explained in docs/guides/training.md.
 """
 
 import math
