@@ -75,6 +75,8 @@ void norm(Matrix x, const float* weight, const float* bias, NormKind, Matrix out
 void norm_backward(Matrix grad, Matrix x, const float* weight, NormKind, Matrix d_x,
                    float* d_weight, float* d_bias);
 void smoothed_loss(Matrix logits, const int64_t* labels, float smoothing, float* losses);
+void r_drop_loss(Matrix logits, const int64_t* labels, float smoothing, float weight,
+                 float* losses);
 
 // muon.cpp
 struct Muon {

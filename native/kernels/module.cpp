@@ -163,12 +163,15 @@ DEFINE_MODULE(MODULE_NAME) {
   });
 
   define("smoothed_loss",
-         [](const Array& logits, const Array& labels, float smoothing, const Array& out) {
+         [](const Array& logits, const Array& labels, float smoothing, float r_drop,
+            const Array& out) {
            const Matrix m = dense(logits);
            const auto ids = vector<int64_t>(labels, m.rows);
            require(std::ranges::all_of(ids, [&](long id) { return 0 <= id && id < m.columns; }),
                    "a label is outside the vocabulary");
-           smoothed_loss(m, ids.data(), smoothing, floats(out, m.rows));
+           if (r_drop == 0) return smoothed_loss(m, ids.data(), smoothing, floats(out, m.rows));
+           require(m.rows % 2 == 0, "R-Drop needs the rows in twos");
+           r_drop_loss(m, ids.data(), smoothing, r_drop, floats(out, m.rows));
          });
 
   define("muon_step",

@@ -1,6 +1,8 @@
 // Dropout, the residual sum, layer norm and the loss. Every matrix here is contiguous.
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "kernels.h"
 
@@ -105,6 +107,23 @@ void norm_backward(Matrix grad, Matrix x, const float* weight, NormKind kind, Ma
   }
 }
 
+// Leaves in `row` the exponentials of its logits, and returns its loss and what they add up to.
+static std::pair<float, float> exponentiate(float* row, long size, long label, float other,
+                                            float extra) {
+  Floats highest = splat(row[0]), logit_sum{}, exp_sum{};
+  for (long j = 0; j < size; j += LANES) highest = max(highest, load(row + j, size - j, row[0]));
+  const float top = max(highest), right = row[label] - top;
+  for (long j = 0; j < size; j += LANES) {
+    const Floats logit = load(row + j, size - j, top) - top;
+    const Floats e = LANE < int(size - j) ? exp(logit) : Floats{};
+    logit_sum += logit;
+    exp_sum += e;
+    store(row + j, e, size - j);
+  }
+  const float total = sum(exp_sum);
+  return {std::log(total) - other * sum(logit_sum) - extra * right, total};
+}
+
 // Writes each row's loss, and leaves in `logits` their gradient: softmax − shares.
 void smoothed_loss(Matrix logits, const int64_t* labels, float smoothing, float* losses) {
   const long size = logits.columns;
@@ -112,20 +131,50 @@ void smoothed_loss(Matrix logits, const int64_t* labels, float smoothing, float*
 #pragma omp parallel for if (logits.rows * size >= PARALLEL_SIZE)
   for (long i = 0; i < logits.rows; i++) {
     float* row = logits[i];
-    Floats highest = splat(row[0]), logit_sum{}, exp_sum{};
-    for (long j = 0; j < size; j += LANES) highest = max(highest, load(row + j, size - j, row[0]));
-    const float top = max(highest), right = row[labels[i]] - top;
-    for (long j = 0; j < size; j += LANES) {
-      const Floats logit = load(row + j, size - j, top) - top;
-      const Floats e = LANE < int(size - j) ? exp(logit) : Floats{};
-      logit_sum += logit;
-      exp_sum += e;
-      store(row + j, e, size - j);
-    }
-    const float total = sum(exp_sum), share = 1 / total;
-    losses[i] = std::log(total) - other * sum(logit_sum) - extra * right;
+    const auto [loss, total] = exponentiate(row, size, labels[i], other, extra);
+    const float share = 1 / total;
+    losses[i] = loss;
     for (long j = 0; j < size; j += LANES)
       store(row + j, load(row + j, size - j) * share - other, size - j);
     row[labels[i]] -= extra;
+  }
+}
+
+// The same for rows that come in twos, plus `weight` times how far each two disagree. The formulas
+// are those of `disagreement_and_gradient` in model/loss.py.
+void r_drop_loss(Matrix logits, const int64_t* labels, float smoothing, float weight,
+                 float* losses) {
+  const long size = logits.columns;
+  const float other = smoothing / (size - 1), extra = 1 - smoothing - other;
+#pragma omp parallel if (logits.rows * size >= PARALLEL_SIZE)
+  {
+    std::vector<float> gaps(size);
+#pragma omp for
+    for (long i = 0; i < logits.rows; i += 2) {
+      float *a = logits[i], *b = logits[i + 1], *gap = gaps.data();
+      for (long j = 0; j < size; j += LANES)
+        store(gap + j, load(a + j, size - j) - load(b + j, size - j), size - j);
+      const auto [a_loss, a_total] = exponentiate(a, size, labels[i], other, extra);
+      const auto [b_loss, b_total] = exponentiate(b, size, labels[i + 1], other, extra);
+      const float a_share = 1 / a_total, b_share = 1 / b_total;
+
+      Floats a_gaps{}, b_gaps{};
+      for (long j = 0; j < size; j += LANES) {
+        a_gaps += load(a + j, size - j) * load(gap + j, size - j);
+        b_gaps += load(b + j, size - j) * load(gap + j, size - j);
+      }
+      const float a_mean = sum(a_gaps) * a_share, b_mean = sum(b_gaps) * b_share;
+      losses[i] = a_loss + weight * (a_mean - b_mean);
+      losses[i + 1] = b_loss;
+
+      for (long j = 0; j < size; j += LANES) {
+        const Floats p = load(a + j, size - j) * a_share, q = load(b + j, size - j) * b_share;
+        const Floats g = load(gap + j, size - j);
+        store(a + j, p - other + weight * (p - q + p * (g - a_mean)), size - j);
+        store(b + j, q - other + weight * (q - p - q * (g - b_mean)), size - j);
+      }
+      a[labels[i]] -= extra;
+      b[labels[i + 1]] -= extra;
+    }
   }
 }

@@ -11,8 +11,7 @@ from dragoman.convert.cache import folder_of, folders_of_all, pair_of
 from dragoman.documents.document import SourceFile
 from dragoman.parsing import search as parsing
 from dragoman.runtime.engines import EngineName, EngineSettings
-from dragoman.runtime.loaded import LoadedModel
-from dragoman.runtime.search import ALPHA
+from dragoman.runtime.loaded import LoadedEnsemble, LoadedModel
 from dragoman.system.errors import DragomanError, counted, warn
 from dragoman.system.files import StrPath
 from dragoman.system.installation import saying_what_to_install
@@ -67,6 +66,7 @@ class Translator:
         memory: Pairs | None = None,
         encoding: str = "utf-8",
         check_with: StrPath | None = None,
+        ensemble: StrPath | Sequence[StrPath] | None = None,
     ) -> "Translator":
         """Open a model.
 
@@ -88,6 +88,8 @@ class Translator:
             encoding: Of such a table, if it has no byte-order mark.
             check_with: A multilingual sentence encoder. It doubts a translation
                 whose meaning is far from its source's.
+            ensemble: Further models with the same vocabulary, which translate together with the
+                one in `folder`. Each token is chosen by the mean of their probabilities.
 
         A glossary or memory serves the pairs of languages that it names. One that names none
         serves `languages`, or every pair if those are None.
@@ -104,6 +106,12 @@ class Translator:
             source, to = source or pair[0], to or pair[1]
             folders = [f"{language_tag(source)}:{language_tag(to)}"]
         models = [LoadedModel(path, settings) for path in folders_of_all(folders)]
+        if ensemble:
+            if len(models) > 1:
+                raise DragomanError("an ensemble joins one model, not a list of them. Name one.")
+            others = [ensemble] if isinstance(ensemble, str | PathLike) else ensemble
+            models += [LoadedModel(folder_of(other), settings) for other in others]
+            models = [LoadedEnsemble(models)]
         encoder = None
         if check_with is not None:
             encoder = LoadedModel(folder_of(check_with), settings._replace(model_class=None))
@@ -164,7 +172,7 @@ class Translator:
         to: str | None = None,
         source: str | None = None,
         beam: int = 4,
-        alpha: float = ALPHA,
+        alpha: float | None = None,
         raw: bool = False,
     ) -> str: ...
 
@@ -176,7 +184,7 @@ class Translator:
         to: str | None = None,
         source: str | None = None,
         beam: int = 4,
-        alpha: float = ALPHA,
+        alpha: float | None = None,
         raw: bool = False,
     ) -> list[str]: ...
 
@@ -187,7 +195,7 @@ class Translator:
         to: str | None = None,
         source: str | None = None,
         beam: int = 4,
-        alpha: float = ALPHA,
+        alpha: float | None = None,
         raw: bool = False,
     ) -> str | list[str]:
         """One translation for each text, or a string for a string.
@@ -203,9 +211,10 @@ class Translator:
             to: The target language.
             source: The source language.
             beam: How many hypotheses the search keeps. 1 is greedy.
-            alpha: The length penalty's exponent. A larger one favours longer output.
+            alpha: The length penalty's exponent. A larger one favours longer output. By default it
+                is the one that training chose, or else the paper's 0.6.
             raw: Use the paper's decoder alone: split no line into sentences, protect, copy and
-                check nothing, and drop no hypothesis early.
+                check nothing, drop no hypothesis early, and keep the paper's `alpha`.
         """
         several = [texts] if isinstance(texts, str) else texts
         found = self.nbest(several, 1, to=to, source=source, beam=beam, alpha=alpha, raw=raw)
@@ -220,7 +229,7 @@ class Translator:
         to: str | None = None,
         source: str | None = None,
         beam: int = 4,
-        alpha: float = ALPHA,
+        alpha: float | None = None,
         raw: bool = False,
         align: bool = False,
     ) -> list[list[Translation]]:
@@ -242,7 +251,7 @@ class Translator:
         to: str | None = None,
         source: str | None = None,
         beam: int = 4,
-        alpha: float = ALPHA,
+        alpha: float | None = None,
         encoding: str = "utf-8",
         review: StrPath | None = None,
     ) -> bytes:
@@ -280,7 +289,7 @@ class Translator:
         to: str | None = None,
         source: str | None = None,
         beam: int = 4,
-        alpha: float = ALPHA,
+        alpha: float | None = None,
         encoding: str = "utf-8",
     ) -> bytes:
         """`translate_file` for a file that is in memory. Its `name` gives its format."""

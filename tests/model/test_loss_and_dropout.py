@@ -48,6 +48,32 @@ def test_fused_loss_matches_plain_loss(monkeypatch, smoothing, tokens):
     assert_close(loss.label_log_probs(*inputs, labels), expected)
 
 
+def test_disagreement_is_the_divergence_both_ways():
+    p, q = torch.randn(2, 5, 7).log_softmax(-1)
+    both = (F.kl_div(a, b, log_target=True, reduction="sum") for a, b in [(p, q), (q, p)])
+    assert_close(loss.disagreement(p + 3, q), sum(both))
+
+
+@pytest.mark.parametrize("tokens", [1, 45, 150])
+def test_fused_loss_with_r_drop_matches_plain_loss(monkeypatch, tokens):
+    monkeypatch.setattr(loss, "CPU_LOGITS", 1)
+    monkeypatch.setattr(loss, "MIN_CHUNK_ROWS", 45)  # odd, so a chunk could part two twins
+    torch.manual_seed(0)
+    inputs = torch.randn(2 * tokens, 8, requires_grad=True), torch.randn(50, 8, requires_grad=True)
+    labels, logits = torch.randint(50, (tokens,)).repeat(2), inputs[0] @ inputs[1].T
+    plain = loss.smoothed_loss(logits, labels, 0.1) + 2 * loss.disagreement(*logits.chunk(2))
+    plain, fused = plain / tokens, loss.fused_loss(*inputs, labels, 0.1, r_drop=2) / tokens
+    assert_close(fused, plain)
+    assert_close(torch.autograd.grad(fused, inputs), torch.autograd.grad(plain, inputs))
+
+
+def test_r_drop_costs_only_what_dropout_makes_the_two_passes_disagree(batch):
+    steady = random_model(**NO_DROPOUT)
+    assert_close(gradients(steady, batch, r_drop=5), gradients(steady, batch))
+    shaken = random_model(dropout=0.3)
+    assert gradients(shaken, batch, r_drop=5)[0] > gradients(shaken, batch)[0] + 1
+
+
 def test_fused_loss_takes_a_bias(monkeypatch):
     monkeypatch.setattr(loss, "CPU_LOGITS", 1)
     monkeypatch.setattr(loss, "MIN_CHUNK_ROWS", 20)

@@ -24,7 +24,7 @@ from dragoman.model.kernels import (
 )
 from dragoman.model.layers import attend
 from dragoman.model.layout import Layout, PackedKeyValues
-from dragoman.model.loss import loss_and_gradient, smoothed_loss
+from dragoman.model.loss import disagreement, loss_and_gradient, smoothed_loss
 from dragoman.spec.config import TrainingConfig
 from dragoman.system import compiled
 from dragoman.training.optimizers import Optimizer
@@ -199,6 +199,16 @@ def test_loss(smoothing, vocabulary):
     plain = smoothed_loss(logits, labels, smoothing)
     expected = plain.detach(), torch.autograd.grad(plain, logits)[0]
     assert_close(loss_and_gradient(logits.detach().clone(), labels, smoothing), expected)
+
+
+@pytest.mark.parametrize("vocabulary", [3, 64, 1001])
+def test_loss_with_r_drop(vocabulary):
+    (logits,), labels = randoms((40, vocabulary)), torch.randint(vocabulary, (40,))
+    logits.data *= torch.logspace(-1, 1, 40)[:, None]
+    plain = smoothed_loss(logits, labels, 0.1) + 1.5 * disagreement(logits[0::2], logits[1::2])
+    expected = plain.detach(), torch.autograd.grad(plain, logits)[0]
+    found = loss_and_gradient(logits.detach().clone(), labels, 0.1, 1.5)
+    assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.int16, 0.02)])

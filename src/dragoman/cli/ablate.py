@@ -28,6 +28,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--only", metavar="NAME", nargs="+", action="extend", default=[], help=about)
     add("--epochs", metavar="E", type=float, help="Each run's budget. 4 by default.")
     add("--steps", metavar="N", type=int, help="The same, in the baseline's updates.")
+    about = "In place of a budget, train each model until validation stops improving."
+    add("--converge", action="store_true", help=about)
     add("--seeds", metavar="N", type=int, default=1, help="Runs of each variant. 1 by default.")
     about = "Runs of the baseline, to show the noise. 3 by default, and no fewer than --seeds."
     add("--baseline-seeds", metavar="N", type=int, default=3, help=about)

@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--plot", metavar="FILE", type=Path, help="Save that plot, as .png, .svg or .pdf.")
     add("--prm", metavar="FILE", type=Path, help="EVALB's settings. COLLINS.prm's by default.")
     options.terms(parser)
+    options.ensemble(parser)
     options.search(parser)
     options.engine(parser)
 

@@ -55,6 +55,7 @@ def run(args: Namespace) -> None:
             "class": bundle.class_name,
             "parameters": parameters,
             "longest_source": bundle.longest_source,
+            "alpha": bundle.alpha,
             "prefix": prefix,
             "model": asdict(bundle.model),
             "training": bundle.notes,
@@ -72,6 +73,8 @@ def run(args: Namespace) -> None:
         print(f"Prefix     {prefix!r}")
     print(f"Model      {Spec(bundle.model).summary(bundle.class_name, parameters)}")
     print(f"Trained    {_history(bundle.notes)}")
+    if bundle.alpha is not None:
+        print(f"Search     with a length penalty of {bundle.alpha:g}, chosen on validation")
     if "licence" in bundle.notes:
         print(f"Licence    {bundle.notes['licence'] or 'not named by its makers'}")
     longest = bundle.model.longest_output if bundle.text_task else bundle.longest_source

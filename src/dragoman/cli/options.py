@@ -86,6 +86,11 @@ def check_with(parser: ArgumentParser) -> None:
     parser.add_argument("--check-with", metavar="MODEL", help=about)
 
 
+def ensemble(parser: ArgumentParser) -> None:
+    about = "A further model with the same vocabulary, to translate together. It may be repeated."
+    parser.add_argument("--with", dest="ensemble", metavar="MODEL", action="append", help=about)
+
+
 def engine_settings(args: Namespace) -> dict[str, Any]:
     return {"device": args.device, "threads": args.threads, "engine": args.engine}
 
@@ -97,7 +102,8 @@ def translator(args: Namespace) -> "dragoman.Translator":
     from dragoman.translator import router_of
 
     names = ("to", "source", "device", "threads", "engine", "glossary", "memory", "encoding")
-    settings = {name: value for name, value in vars(args).items() if name in (*names, "check_with")}
+    further_models = ("check_with", "ensemble")
+    settings = {name: value for name, value in vars(args).items() if name in names + further_models}
     loaded = dragoman.Translator.load(args.model, **settings)
 
     models = args.model if isinstance(args.model, list) else [args.model]
@@ -119,7 +125,7 @@ def tell_of_terms(pipeline: "Pipeline") -> None:
 def search(parser: ArgumentParser, *, raw: bool = True) -> None:
     about = "Hypotheses that the search keeps, 4 by default. 1 is greedy."
     parser.add_argument("--beam", metavar="N", type=int, help=about)
-    about = "The length penalty: 0.6, or 0.3 for trees. A larger one favours longer output."
+    about = "The length penalty, by default the model's own. A larger one favours longer output."
     parser.add_argument("--alpha", metavar="A", type=float, help=about)
     if raw:
         about = "The paper's decoder alone, with no sentence splitting and no checks."

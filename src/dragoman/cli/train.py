@@ -59,6 +59,10 @@ def configure(parser: ArgumentParser) -> None:
     add("--epochs", metavar="E", type=float, help="A budget in passes over the corpus.")
     add("--seed", metavar="N", type=int, help="For the weights, batches and dropout. 1 by default.")
     add("--from", dest="from_model", metavar="MODEL", help="A model to fine-tune.")
+    about = "Text in the target language, to learn from by back-translation. It may be repeated."
+    add("--monolingual", metavar="FILE", type=Path, action="append", help=about)
+    about = "A model to distil into a small, fast one. CORPUS may then be source text alone."
+    add("--teacher", metavar="MODEL", help=about)
     options.device(parser)
     about = "How many GPUs of this machine to train on, or processes on a CPU."
     add("--devices", metavar="N", type=int, default=1, help=about)

@@ -54,6 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--json", dest="as_json", action="store_true", help=about)
     options.terms(parser)
     options.check_with(parser)
+    options.ensemble(parser)
     options.search(parser)
     options.engine(parser)
 

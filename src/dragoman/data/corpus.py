@@ -132,6 +132,8 @@ def open_corpus(
     that, the languages are read from headers or file names.
     """
     items = listed(names_or_pairs)
+    if len(items) == 1 and isinstance(items[0], Corpus):  # training makes some itself
+        return items[0]
     if not all(isinstance(item, str | os.PathLike) for item in items):
         return _open_list(items, split, languages or expected)
     given = [os.fspath(name) for name in items]

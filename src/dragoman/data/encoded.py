@@ -10,10 +10,12 @@ import numpy.typing as npt
 
 from dragoman.data.corpus import Corpus, Pair
 from dragoman.data.filters import Filters, Lengths
+from dragoman.data.strays import Strays
 from dragoman.data.survey import Survey
 from dragoman.spec.config import TrainingConfig
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import atomically
+from dragoman.text.tasks import TRANSLATION
 from dragoman.text.tokenizers import Tokenizers
 
 Indices = npt.NDArray[np.int64]
@@ -54,7 +56,8 @@ def encode_corpus(
 
     skipped: Counter[str] = Counter()
     sample = survey.sample[:: 1 + len(survey.sample) // _CHUNK_PAIRS]
-    filters = Filters(config, encode(sample)[1], skipped)
+    strays = Strays(survey.sample) if corpus.task == TRANSLATION else None
+    filters = Filters(config, encode(sample)[1], skipped, strays)
     rows = _with_repeats(corpus, survey, skipped)
     pairs = filters.by_text(row for row in rows if survey.is_for_training(row[0]))
     used = 0
@@ -71,6 +74,8 @@ def encode_corpus(
             ids_stream.write(b"".join(compress(sides, keep.repeat(2).tolist())))
             used += int(keep.sum())
         corpus.report(skipped, used)
+    if strays:
+        strays.report(corpus, were_kept=not config.drop_wrong_language)
     for tokenizer in tokenizers:
         tokenizer.forget_words()
 

@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from dragoman.data.corpus import Pair
+from dragoman.data.strays import Strays
 from dragoman.spec.config import TrainingConfig
 
 Lengths = npt.NDArray[np.int64]  # [pairs, 2], in tokens
@@ -40,8 +41,14 @@ def too_long(config: TrainingConfig) -> str:
 class Filters:
     """`sample` gives the corpus's usual ratio, which differs by language and vocabulary."""
 
-    def __init__(self, config: TrainingConfig, sample: Lengths, skipped: Counter[str]):
-        self.config, self.skipped = config, skipped
+    def __init__(
+        self,
+        config: TrainingConfig,
+        sample: Lengths,
+        skipped: Counter[str],
+        strays: Strays | None = None,
+    ):
+        self.config, self.skipped, self.strays = config, skipped, strays
         self.usual_ratio = float(np.median(sample[:, 1] / np.maximum(1, sample[:, 0])))
 
     def by_text(self, pairs: Iterable[tuple[Pair, bool]]) -> Iterator[Pair]:
@@ -51,6 +58,12 @@ class Filters:
                 self.skipped["seen before (drop_duplicates)"] += 1
             elif self.config.drop_copies and is_copy(*pair):
                 self.skipped["left untranslated (drop_copies)"] += 1
+            elif (
+                self.strays
+                and (fault := self.strays.note(pair))
+                and self.config.drop_wrong_language
+            ):
+                self.skipped[f"{fault} (drop_wrong_language)"] += 1
             else:
                 yield pair
 

@@ -10,8 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from dragoman.data.corpus import Corpus, Pair, Split, is_data_set, open_corpus
+from dragoman.data.corpus import MAX_PLAIN_LINE, Corpus, Pair, Split, is_data_set, open_corpus
+from dragoman.system.errors import DragomanError
 from dragoman.text.lines import read_lines
+from dragoman.text.sentences import split_sentences
 from dragoman.text.tasks import Task
 
 _OF_PAIRS = (".tsv", ".csv", ".jsonl", ".ndjson", ".json", ".tmx", ".xlf", ".xliff", ".po")
@@ -43,6 +45,18 @@ def open_text(items: Sequence[Any], split: Split, encoding: str, task: Task) -> 
         return Corpus(name, None, _Lines(files, encoding), files, text_task=task)
     corpus = open_corpus(items, split, None, encoding)
     return replace(corpus, languages=None, rows=_BothSides(corpus.rows), text_task=task)
+
+
+def read_sentences(path: Path, encoding: str, language: str | None) -> Iterator[str]:
+    """For a model to translate. A line may be a paragraph."""
+    if path.is_fifo():
+        raise DragomanError(f"{path} is a pipe, but training reads it twice. Save it first.")
+    for number, line in enumerate(read_lines(path, encoding), start=1):
+        if len(line) > MAX_PLAIN_LINE:
+            raise DragomanError(
+                f"{path}, line {number}: it has over {MAX_PLAIN_LINE:,} characters. Split it."
+            )
+        yield from filter(None, map(str.strip, split_sentences(line, language)))
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,15 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from dragoman.data.corpus import Corpus, Pair
 from dragoman.system.errors import DragomanError, counted, warn
+
+Item = TypeVar("Item")
 
 SAMPLE_PAIRS = 300_000
 """Enough to learn a vocabulary from, and few enough to hold in memory."""
@@ -38,7 +41,7 @@ class Survey:
         return pair[0] not in self.held_out and self.held_out_elsewhere.isdisjoint(pair)
 
 
-def evenly_spread(pairs: Sequence[Pair], count: int) -> list[Pair]:
+def evenly_spread(pairs: Sequence[Item], count: int) -> list[Item]:
     """Some come more than once if `count` is more than there are."""
     return [pairs[number * len(pairs) // count] for number in range(count)]
 

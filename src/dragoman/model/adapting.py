@@ -66,11 +66,14 @@ class AdaptedNetwork(Network):
         self.register_buffer("tokens", torch.tensor(tokens), persistent=False)
         self.register_buffer("places", places, persistent=False)
 
-    def loss(self, source: Packed, target: Packed, labels: Tensor, smoothing: float) -> Tensor:
+    def loss(
+        self, source: Packed, target: Packed, labels: Tensor, smoothing: float, r_drop: float = 0.0
+    ) -> Tensor:
         y = self.outputs(source, target)
         matrix = self.output_matrix.index_select(0, self.tokens)
         bias = None if self.output_bias is None else self.output_bias[self.tokens]
-        return fused_loss(y, matrix, self.places[labels], smoothing, self._loss_kernel, bias)
+        places = self.places[labels]
+        return fused_loss(y, matrix, places, smoothing, self._loss_kernel, bias, r_drop)
 
     def layer_matrices(self) -> dict[str, Tensor]:
         return {

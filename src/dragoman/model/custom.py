@@ -1,6 +1,6 @@
 """A user's own module, such as a subclass of `paper.Transformer`, as a `Model`.
 
-The class is built as `Mine(config)`, and needs two methods. `docs/model.md` has the details.
+The class is built as `Mine(config)`, and needs two methods. `docs/guides/model.md` has the details.
 
     encode(source, source_mask) -> memory
     decode(target, memory, source_mask) -> logits, [batch, target length, vocabulary]
@@ -22,6 +22,7 @@ from torch import Tensor, nn
 from dragoman.model.changes import refuse_changed_forward
 from dragoman.model.interface import Model
 from dragoman.model.layout import Packed, pack
+from dragoman.model.loss import disagreement
 from dragoman.model.network import Network
 from dragoman.spec.bundle import Bundle
 from dragoman.spec.config import ModelConfig
@@ -161,12 +162,15 @@ class CustomModel(Model):
             if name.endswith("attention") and isinstance(weights, Tensor) and weights.ndim == 4
         }
 
-    def loss(self, source: Packed, target: Packed, labels: Tensor, smoothing: float) -> Tensor:
+    def loss(
+        self, source: Packed, target: Packed, labels: Tensor, smoothing: float, r_drop: float = 0.0
+    ) -> Tensor:
         # PyTorch spreads ε over all V tokens, and the paper over the V − 1 wrong ones.
         vocab_size = self.config.vocab_size
         spread = smoothing * vocab_size / (vocab_size - 1)
         logits = self.packed_logits(source, target)
-        return F.cross_entropy(logits, labels, label_smoothing=spread, reduction="sum")
+        loss = F.cross_entropy(logits, labels, label_smoothing=spread, reduction="sum")
+        return loss + r_drop * disagreement(*logits.float().chunk(2)) if r_drop else loss
 
     def label_log_probs(self, source: Packed, target: Packed, labels: Tensor) -> Tensor:
         return -F.cross_entropy(self.packed_logits(source, target), labels, reduction="none")
@@ -199,7 +203,7 @@ def check_class(model_class: object) -> None:
     name = model_class.__name__
     for method in ("encode(source, source_mask)", "decode(target, memory, source_mask)"):
         if not callable(getattr(model_class, method.partition("(")[0], None)):
-            raise DragomanError(f"{name} has no method {method}. Add it: see docs/model.md.")
+            raise DragomanError(f"{name} has no method {method}. Add it: see docs/guides/model.md.")
 
     forwards = [base for base in model_class.__mro__ if "forward" in vars(base)]
     if len(forwards) > 1 and _is_papers(forwards[-2]) and forwards[0] is not forwards[-2]:

@@ -22,8 +22,14 @@ class Model(nn.Module, ABC):
         """What a user is given, and what the saved weights are named after."""
 
     @abstractmethod
-    def loss(self, source: Packed, target: Packed, labels: Tensor, smoothing: float) -> Tensor:
-        """The label-smoothed cross-entropy, summed over the target's tokens."""
+    def loss(
+        self, source: Packed, target: Packed, labels: Tensor, smoothing: float, r_drop: float = 0.0
+    ) -> Tensor:
+        """The label-smoothed cross-entropy, summed over the target's tokens.
+
+        With `r_drop`, the second half of the sentences repeats the first, and that weight times
+        the two halves' `disagreement` is added.
+        """
 
     @abstractmethod
     def label_log_probs(self, source: Packed, target: Packed, labels: Tensor) -> Tensor:

@@ -1,4 +1,8 @@
-"""Label-smoothed cross-entropy (section 5.4): the plain function, and the fused one."""
+"""Label-smoothed cross-entropy (section 5.4): the plain function, and the fused one.
+
+With `r_drop` (Liang et al. 2021), each token has been predicted twice, under different dropout.
+The loss then also has that weight times how far the two predictions disagree.
+"""
 
 import math
 from collections.abc import Callable
@@ -14,7 +18,7 @@ CPU_LOGITS, GPU_LOGITS = 1 << 21, 1 << 27
 """How many logits exist at once: a CPU's cache holds them, and a GPU is kept busy."""
 MIN_CHUNK_ROWS = 512
 
-Kernel = Callable[[Tensor, Tensor, float], tuple[Tensor, Tensor]]
+Kernel = Callable[[Tensor, Tensor, float, float], tuple[Tensor, Tensor]]
 
 
 def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -24,15 +28,40 @@ def smoothed_loss(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     return -(shares * logits.log_softmax(-1)).sum()
 
 
-def loss_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """`smoothed_loss`, and its gradient by the logits, which it may overwrite."""
+def disagreement(logits: Tensor, others: Tensor) -> Tensor:
+    """KL(p ‖ q) + KL(q ‖ p) between two predictions of the same tokens, summed over the tokens."""
+    log_p, log_q = logits.log_softmax(-1), others.log_softmax(-1)
+    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum()
+
+
+def disagreement_and_gradient(log_probs: Tensor) -> tuple[Tensor, Tensor]:
+    """`disagreement` between the even rows and the odd ones, and its gradient by the logits."""
+    log_p, log_q = log_probs[0::2], log_probs[1::2]
+    p, q, gap = log_p.exp(), log_q.exp(), log_p - log_q
+    p_mean, q_mean = (p * gap).sum(1, keepdim=True), (q * gap).sum(1, keepdim=True)
+    grads = p - q + p * (gap - p_mean), q - p - q * (gap - q_mean)
+    return (p_mean - q_mean).sum(), torch.stack(grads, dim=1).flatten(0, 1)
+
+
+def loss_and_gradient(
+    logits: Tensor, labels: Tensor, smoothing: float, r_drop: float = 0.0
+) -> tuple[Tensor, Tensor]:
+    """`smoothed_loss`, and its gradient by the logits, which it may overwrite.
+
+    With `r_drop`, a token's two predictions are in adjacent rows.
+    """
     if native.covers(logits):
-        return native.loss_and_gradient(logits, labels, smoothing)
+        return native.loss_and_gradient(logits, labels, smoothing, r_drop)
     other = smoothing / (logits.size(1) - 1)
     extra = 1 - smoothing - other  # what the right token has beyond the others' share
     log_probs = logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
     loss = -other * log_probs.sum() - extra * log_probs.gather(1, labels[:, None]).sum()
+    if r_drop:
+        apart, apart_grad = disagreement_and_gradient(log_probs)
+        loss += r_drop * apart
     grad = log_probs.exp_().sub_(other)
+    if r_drop:
+        grad.add_(apart_grad, alpha=r_drop)
     if torch.compiler.is_compiling():  # a comparison fuses with the rest, and a scatter doesn't
         grad -= extra * (torch.arange(grad.size(1), device=grad.device) == labels[:, None])
     else:
@@ -47,20 +76,30 @@ def fused_loss(
     smoothing: float,
     kernel: Kernel = loss_and_gradient,
     bias: Tensor | None = None,
+    r_drop: float = 0.0,
 ) -> Tensor:
     """`smoothed_loss(y @ embedding.T + bias, ...)` without ever holding all the logits.
 
     The gradient by the logits is just softmax − shares, so each chunk of tokens gives up its
     gradients in the forward pass and is then forgotten. `kernel` may be a compiled copy.
+
+    With `r_drop`, the second half of `y` predicts the same tokens as the first.
     """
-    loss: Tensor = _FusedLoss.apply(y, embedding, bias, labels, smoothing, kernel)
+    if r_drop:
+        y, labels = _halves_interleaved(y), _halves_interleaved(labels)
+    loss: Tensor = _FusedLoss.apply(y, embedding, bias, labels, smoothing, r_drop, kernel)
     return loss
 
 
-def _chunks(y: Tensor, embedding: Tensor) -> list[slice]:
+def _halves_interleaved(rows: Tensor) -> Tensor:
+    return torch.stack(rows.chunk(2), dim=1).flatten(0, 1)
+
+
+def _chunks(y: Tensor, embedding: Tensor, in_twos: bool = False) -> list[slice]:
     # With few rows, reading the embedding again for each chunk costs more than the cache saves.
     most = max(MIN_CHUNK_ROWS, (CPU_LOGITS if y.is_cpu else GPU_LOGITS) // len(embedding))
     rows = math.ceil(len(y) / math.ceil(len(y) / most))
+    rows += rows % 2 if in_twos else 0
     return [slice(start, start + rows) for start in range(0, len(y), rows)]
 
 
@@ -78,6 +117,7 @@ class _FusedLoss(torch.autograd.Function):
         bias: Tensor | None,
         labels: Tensor,
         smoothing: float,
+        r_drop: float,
         kernel: Kernel,
     ) -> Tensor:
         exact, loss = embedding.dtype, embedding.new_zeros(())
@@ -86,8 +126,10 @@ class _FusedLoss(torch.autograd.Function):
         if not y.is_meta and torch.is_autocast_enabled(y.device.type):
             dtype = torch.get_autocast_dtype(y.device.type)
             y, embedding = y.to(dtype), embedding.to(dtype)
-        for chunk in _chunks(y, embedding):
-            part, grad = kernel(_logits(y[chunk], embedding, bias), labels[chunk], smoothing)
+        for chunk in _chunks(y, embedding, in_twos=bool(r_drop)):
+            logits = _logits(y[chunk], embedding, bias)
+            part, grad = kernel(logits, labels[chunk], smoothing, r_drop)
+            del logits  # where the gradient is a tensor of its own, this frees as much again
             loss += part
             y_grad[chunk] = product(grad, embedding)
             if ctx.needs_input_grad[1]:
@@ -101,7 +143,8 @@ class _FusedLoss(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         grads = ctx.grads
         del ctx.grads  # so that autograd may keep them, and need not copy them
-        return *(None if one is None else one.mul_(grad) for one in grads), None, None, None
+        scaled = (None if one is None else one.mul_(grad) for one in grads)
+        return *scaled, None, None, None, None
 
 
 def label_log_probs(

@@ -187,8 +187,10 @@ class Norm(Function):
         return *grads[:2], grads[2] if ctx.needs_input_grad[2] else None, None, None
 
 
-def loss_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+def loss_and_gradient(
+    logits: Tensor, labels: Tensor, smoothing: float, r_drop: float = 0.0
+) -> tuple[Tensor, Tensor]:
     """The gradient takes the place of the logits."""
     losses = logits.new_empty(len(logits))
-    kernels.smoothed_loss(logits.numpy(), labels.numpy(), smoothing, losses.numpy())
+    kernels.smoothed_loss(logits.numpy(), labels.numpy(), smoothing, r_drop, losses.numpy())
     return losses.sum(), logits

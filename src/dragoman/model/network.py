@@ -274,9 +274,11 @@ class Network(Model):
     def module(self) -> nn.Module:
         return self
 
-    def loss(self, source: Packed, target: Packed, labels: Tensor, smoothing: float) -> Tensor:
+    def loss(
+        self, source: Packed, target: Packed, labels: Tensor, smoothing: float, r_drop: float = 0.0
+    ) -> Tensor:
         y, matrix = self.outputs(source, target), self.output_matrix
-        return fused_loss(y, matrix, labels, smoothing, self._loss_kernel, self.output_bias)
+        return fused_loss(y, matrix, labels, smoothing, self._loss_kernel, self.output_bias, r_drop)
 
     def label_log_probs(self, source: Packed, target: Packed, labels: Tensor) -> Tensor:
         y = self.outputs(source, target)

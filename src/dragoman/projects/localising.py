@@ -5,7 +5,6 @@ from pathlib import Path
 
 from dragoman.projects.run import Project
 from dragoman.review import ReviewEntry, write_review
-from dragoman.runtime.search import ALPHA
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import StrPath
 from dragoman.translating.decoding import Options
@@ -22,7 +21,7 @@ def localise(
     to: str | Sequence[str] | None = None,
     source: str | None = None,
     beam: int = 4,
-    alpha: float = ALPHA,
+    alpha: float | None = None,
     encoding: str = "utf-8",
     copy: Sequence[str] = (),
     review: StrPath | None = None,

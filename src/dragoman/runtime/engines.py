@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast, get_args
 
 from dragoman.runtime.gaps import Gapped
 from dragoman.runtime.scheduler import Runner
@@ -13,6 +13,7 @@ from dragoman.system.installation import saying_what_to_install
 from dragoman.system.machine import check_threads, cores, may_have_gpu
 
 if TYPE_CHECKING:
+    from dragoman.runtime.native import NativeEngine
     from dragoman.runtime.pytorch import TorchEngine
     from dragoman.spec.weights import Array
 
@@ -87,6 +88,15 @@ def open_engine(folder: Path, outline: Bundle, settings: EngineSettings) -> Engi
         if not _may_use_gpu(settings):
             warn(f"PyTorch translates, more slowly, since {obstacle}")
     return _open_torch(folder, outline, settings)
+
+
+def open_member(
+    folder: Path, outline: Bundle, settings: EngineSettings
+) -> "NativeEngine | TorchEngine":
+    """An engine whose steps an ensemble can join with others'. It is on a GPU only if asked."""
+    name: EngineName = "native" if runs_natively(outline, settings) else "torch"
+    engine = open_engine(folder, outline, settings._replace(name=name))
+    return cast("NativeEngine | TorchEngine", engine)
 
 
 def _open_native(folder: Path, outline: Bundle, settings: EngineSettings) -> Engine:

@@ -10,6 +10,7 @@ from dragoman.runtime.engines import (
     EngineSettings,
     check_class_is_given,
     open_engine,
+    open_member,
     runs_natively,
 )
 from dragoman.runtime.scheduler import OnFinish
@@ -19,10 +20,12 @@ from dragoman.spec.bundle import CONFIG, WEIGHTS, Bundle
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import damaged
 from dragoman.system.forking import cached_property, renew_after_fork
+from dragoman.text.tasks import TRANSLATION
 
 if TYPE_CHECKING:
     from torch import nn
 
+    from dragoman.runtime.native import NativeEngine
     from dragoman.runtime.pytorch import TorchEngine
 
 _FLOAT_BYTES = 4  # where the native engine takes one
@@ -123,13 +126,72 @@ class LoadedModel:
         with self._lock:
             self._engine = self._exact = None
 
+    def open_as_member(self) -> "NativeEngine | TorchEngine":
+        self._refuse_changes()
+        return open_member(self._path, self.outline, self.settings)
+
     def _open(self, settings: EngineSettings) -> Engine:
+        self._refuse_changes()
+        return open_engine(self._path, self.outline, settings)
+
+    def _refuse_changes(self) -> None:
         if self._read_config() != self._config:
             raise DragomanError(
                 f"{self.folder} has been changed or removed since it was loaded. Load it again."
             )
-        return open_engine(self._path, self.outline, settings)
 
     def _read_config(self) -> bytes | None:
         path = self._path / CONFIG
         return path.read_bytes() if path.is_file() else None
+
+
+class LoadedEnsemble(LoadedModel):
+    """Models that translate together. In all but its engine, it is the first of them."""
+
+    def __init__(self, members: Sequence[LoadedModel]):
+        first = members[0]
+        super().__init__(first._path, first.settings)
+        self.folder, self.members = first.folder, members
+        for member in members:
+            _check_member(member, first)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LoadedEnsemble, (self.members,)
+
+    @property
+    def exact(self) -> "TorchEngine":
+        raise DragomanError("an ensemble has no one module or attention. Load one of its models.")
+
+    @property
+    def scorer(self) -> Engine:
+        return self.engine
+
+    def _open(self, settings: EngineSettings) -> Engine:
+        from dragoman.runtime.ensemble import EnsembleEngine
+
+        return EnsembleEngine([member.open_as_member() for member in self.members])
+
+
+def _check_member(member: LoadedModel, first: LoadedModel) -> None:
+    """Each must read the same ids as the first, and mean the same by those that it writes."""
+    own, wanted = member.outline, first.outline
+    if own.task != TRANSLATION:
+        raise DragomanError(f"{member.folder} is a {own.task.model}. An ensemble only translates.")
+    if own.tokenizers.files() != wanted.tokenizers.files():
+        raise DragomanError(
+            f"{member.folder} has another vocabulary than {first.folder}, so they cannot translate "
+            "together. Train both on the same corpus, and vary --seed."
+        )
+    has_the_pairs = own.prefixes == wanted.prefixes and (
+        own.prefixes
+        or own.languages == wanted.languages
+        or not (own.languages and wanted.languages)
+    )
+    if not has_the_pairs:
+        raise DragomanError(f"{member.folder} has other languages than {first.folder}. Drop one.")
+    if own.model.shape != wanted.model.shape:
+        raise DragomanError(f"{member.folder} has another shape than {first.folder}. Drop one.")
+    if own.model.position_count < wanted.model.position_count:
+        raise DragomanError(
+            f"{member.folder} has fewer positions than {first.folder}. Name it first."
+        )

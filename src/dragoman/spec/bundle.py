@@ -1,4 +1,4 @@
-"""The model folder, as `docs/reference/model-folder.md` describes it. Opening one needs no torch."""
+"""The model folder, as docs/reference/model-folder.md describes it. Opening one needs no torch."""
 
 import hashlib
 import json
@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dragoman.spec.architecture import Spec
-from dragoman.spec.config import MAX_POSITIONS, ModelConfig, is_number, refuse_unknown, updated
+from dragoman.spec.config import (
+    MAX_ALPHA,
+    MAX_POSITIONS,
+    ModelConfig,
+    is_alpha,
+    is_number,
+    refuse_unknown,
+    updated,
+)
 from dragoman.spec.directions import Prefixes, prefixes_from_json, prefixes_to_json
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import atomically, damaged, write_text
@@ -29,6 +37,7 @@ _KEYS = (
     "task",
     "class",
     "longest_source",
+    "alpha",
     "tokenizer_sha256",
     "model",
 )
@@ -50,6 +59,8 @@ class Bundle:
     """Of the user's own module, if the weights are for one. It is only ever shown and compared."""
     text_task: Task | None = None
     """What it is for, if it has learned neither translations nor trees."""
+    alpha: float | None = None
+    """The length penalty's exponent that did best on validation, if training has chosen one."""
 
     @property
     def task(self) -> Task:
@@ -69,7 +80,7 @@ class Bundle:
         return replace(self, languages=pair, tokenizers=tokenizers)
 
     def save(self, folder: Path) -> None:
-        """Only the weights differ between two saves of a run, so a reader never sees a mixture."""
+        """Only the weights and `alpha` differ between two saves of a run, and any mixture works."""
         from dragoman.spec.weights import write_arrays
 
         folder.mkdir(parents=True, exist_ok=True)
@@ -85,6 +96,7 @@ class Bundle:
             "task": self.task.verb,
             "class": self.class_name,
             "longest_source": self.longest_source,
+            "alpha": self.alpha,
             "tokenizer_sha256": {name: hashlib.sha256(files[name]).hexdigest() for name in files},
             "model": asdict(self.model),
         }
@@ -133,7 +145,12 @@ class Bundle:
         text_task = task if task in OF_PLAIN_TEXT else None
         if model.shape == "decoder" and not text_task:
             tokenizers = tokenizers.for_lone_decoder()
-        return cls(model, tokenizers, languages, longest, {}, {}, prefixes, class_name, text_task)
+        alpha = config.get("alpha")
+        if not (alpha is None or is_alpha(alpha)):
+            raise DragomanError(f"{path}: alpha must be null or a number from 0 to {MAX_ALPHA}.")
+        return cls(
+            model, tokenizers, languages, longest, {}, {}, prefixes, class_name, text_task, alpha
+        )
 
     def with_weights(self, folder: Path, lazily: bool = False) -> "Bundle":
         """Lazy weights are checked now, and each is read whenever it is asked for."""

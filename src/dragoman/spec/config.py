@@ -20,7 +20,10 @@ MAX_POSITIONS = 16_384
 
 MAX_PARAMETERS = 10_000_000_000
 
-Preset = Literal["auto", "tiny", "small", "base", "big"]
+MAX_ALPHA = 10
+"""Of the length penalty's exponent."""
+
+Preset = Literal["auto", "tiny", "small", "student", "base", "big"]
 Shape = Literal["encoder-decoder", "encoder", "decoder"]
 Positions = Literal["sinusoidal", "learned", "none", "relative", "rope", "alibi"]
 
@@ -129,12 +132,14 @@ class TrainingConfig:
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
     warmup_steps: int = _within(4000, 0, 10**9)
     label_smoothing: float = _within(0.1, 0, 0.9)
+    r_drop: float = _within(0.0, 0, 100)  # how much two passes' disagreement costs. 0 makes one
     batch_tokens: int = _within(25_000, 1, 10**8)
     pass_tokens: int = _within(4096, 1, 10**8)
     max_length: int = _within(256, 0, MAX_POSITIONS)
     max_ratio: float = _within(2.5, 0, 1000)
     drop_duplicates: bool = True
     drop_copies: bool = True
+    drop_wrong_language: bool = False
     average_last: int = _within(5, 1, 100)
     validate_every: int = _within(1500, 1, 10**9)
     valid_pairs: int = _within(3000, 1, 100_000)
@@ -187,6 +192,10 @@ def _unmet_expectation(setting: Field[Any], value: Any) -> str | None:
 
 def is_number(value: object, *, whole: bool) -> bool:
     return type(value) is int or (not whole and isinstance(value, float) and math.isfinite(value))
+
+
+def is_alpha(value: Any) -> bool:
+    return is_number(value, whole=False) and 0 <= value <= MAX_ALPHA
 
 
 def refuse_unknown(names: Collection[str], known: Collection[str], where: str) -> None:

@@ -32,7 +32,14 @@ MAX_SEEDS = 100
 
 _LARGEST_LOSS = 100  # its exponential is still a finite number
 
-_RESIZING = {"vocab_size", "max_length", "max_ratio", "drop_duplicates", "drop_copies"}
+_RESIZING = {
+    "vocab_size",
+    "max_length",
+    "max_ratio",
+    "drop_duplicates",
+    "drop_copies",
+    "drop_wrong_language",
+}
 """Settings that change how many tokens an epoch has."""
 
 
@@ -55,6 +62,7 @@ def ablate(
     device: str = "auto",
     threads: int | None = None,
     quiet: bool = False,
+    converge: bool = False,
 ) -> Ablation:
     """Train a baseline and its variants on the same tokens, and compare them.
 
@@ -82,12 +90,13 @@ def ablate(
         device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
         threads: How many CPU threads PyTorch uses, in the whole process.
         quiet: Don't report each finished run on standard error.
+        converge: In place of a budget, train each model until validation stops improving.
 
     Raises:
         DragomanError: The input is bad, or `out` holds something else.
     """
     only = [only] if isinstance(only, str) else only
-    study = read_study(config, only, preset=preset, epochs=epochs, steps=steps)
+    study = read_study(config, only, converge, preset=preset, epochs=epochs, steps=steps)
     runs = list(_runs(study, seeds, baseline_seeds))
     folder = Path(out)
     _refuse_other_files(folder)

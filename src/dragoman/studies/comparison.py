@@ -181,7 +181,7 @@ def compare(
         source: The source language, likewise.
         langs: The corpus's source and target language. They also pick a table's columns.
         beam: How many hypotheses the search keeps. 1 is greedy.
-        alpha: The length penalty's exponent: 0.6 by default, or 0.3 for trees.
+        alpha: The length penalty's exponent. By default a model's own, or 0.3 for trees.
         raw: Use the paper's decoder alone, as in `Translator.translate`.
         examples: How many of the differences show when the result is printed or made a dict.
         encoding: Of text files that have no byte-order mark.

@@ -163,7 +163,7 @@ def evaluate(
         source: The source language, likewise.
         langs: The corpus's source and target language. They also pick a table's columns.
         beam: How many hypotheses the search keeps. 1 is greedy.
-        alpha: The length penalty's exponent: 0.6 by default, or 0.3 for trees.
+        alpha: The length penalty's exponent. By default a model's own, or 0.3 for trees.
         raw: Use the paper's decoder alone, as in `Translator.translate`.
         paper_bleu: Add the paper's BLEU, on Moses-tokenised text with German compounds split.
         lowercase_bleu: Add lower-cased, tokenised BLEU, as Multi30k papers report it.

@@ -24,6 +24,9 @@ _TRAINING_SETTINGS = [setting.name for setting in fields(TrainingConfig)]
 _ONLY_THE_END = {"average_last": 1, "validate_every": 10**9, "valid_pairs": 50}
 """Only a run's last model is scored, so validating on the way would waste time."""
 
+_UNTIL_CONVERGED = {"average_last": 1, "valid_pairs": 1000}
+"""On fewer pairs, the noise of a validation would end runs early."""
+
 _PAPERS_RECIPE = ("norm", "bias", "init", "dropout", "attention_dropout", "ff_dropout")
 _ADAM_RATE, _AT_D_MODEL = 0.002, 128  # for the tiny preset's width; other widths rescale it
 
@@ -47,7 +50,10 @@ def folder_name(variant: str) -> str:
 
 
 def read_study(
-    config: StrPath | Mapping[str, Any] | None, only: Sequence[str], **arguments: Any
+    config: StrPath | Mapping[str, Any] | None,
+    only: Sequence[str],
+    converge: bool = False,
+    **arguments: Any,
 ) -> Study:
     """`arguments` are `read_settings`'s. `only` keeps the variants whose names start so."""
     if config is None or isinstance(config, Mapping):
@@ -55,7 +61,7 @@ def read_study(
     else:
         where, values = str(config), read_toml(config)
     listed = values.pop("variants", None)
-    baseline = _as_baseline(read_settings(values, where=where, **arguments), where)
+    baseline = _as_baseline(read_settings(values, where=where, **arguments), where, converge)
 
     if listed is None:
         baseline = _as_in_the_paper(baseline)
@@ -80,12 +86,18 @@ def _among(changes: Changes, names: Collection[str]) -> dict[str, Any]:
     return {name: value for name, value in changes.items() if name in names}
 
 
-def _as_baseline(settings: Settings, where: str) -> Settings:
+def _as_baseline(settings: Settings, where: str, converge: bool) -> Settings:
     """With a size and a budget that don't depend on the machine."""
     if settings.minutes:
         raise DragomanError(f"{where}: minutes would give each variant other tokens. Use epochs.")
     if settings.preset == "auto":
         settings = replace(settings, preset="tiny")
+    if converge:
+        if settings.budget:
+            raise DragomanError(
+                "--converge lets validation end each run. Drop the epochs or steps."
+            )
+        return replace(settings, training={**_UNTIL_CONVERGED, **settings.training})
     if not settings.budget and settings.preset not in PAPER:
         settings = replace(settings, epochs=DEFAULT_EPOCHS)
     return replace(settings, training={**_ONLY_THE_END, **settings.training})

@@ -149,6 +149,13 @@ def _with_language_tags(corpus: Corpus, number: int) -> Corpus:
     return replace(corpus, languages=(language_tag(source), language_tag(target)))
 
 
+def with_synthetic(corpora: Sequence[SurveyedCorpus], corpus: Corpus) -> list[SurveyedCorpus]:
+    """One more, which is in the languages of one of them, and has nothing that they hold out."""
+    first = next(one for one in corpora if one.corpus.languages == corpus.languages)
+    added = SurveyedCorpus(corpus, _survey_after(first, corpus))
+    return [*corpora, _without_held_out(added, corpora)]
+
+
 def _survey_after(first: SurveyedCorpus, corpus: Corpus) -> Survey:
     """A later corpus in the same languages holds nothing out, but may leak the validation set."""
     valid = None if first.survey.held_out else replace(first.corpus, rows=first.survey.valid)

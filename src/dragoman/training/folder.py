@@ -36,11 +36,12 @@ class RunFolder:
         self.state = path / "training-state"
         self._run, self._lock = self.state / "run.json", self.state / "lock"
         self._checkpoint = self.state / "checkpoint.safetensors"
+        self.synthetic = self.state / "synthetic"  # what --monolingual and --teacher make
         self._content: dict[str, Any] = {}
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Hold the folder against other runs. If no run gets to start, nothing is left behind."""
+        """Hold the folder against other runs. If no work gets done, nothing is left behind."""
         existed = self.path.exists()
         if existed and not self.path.is_dir():
             raise DragomanError(f"{self.path} is a file. Name a new folder with --out.")
@@ -67,11 +68,18 @@ class RunFolder:
             yield
         finally:
             lock.release()
-            if not self._run.exists():
+            if not (self._run.exists() or self._has_synthetic_work()):
                 shutil.rmtree(self.state, ignore_errors=True)
                 if not existed:
                     with suppress(OSError):
                         self.path.rmdir()
+
+    def _has_synthetic_work(self) -> bool:
+        return any(path.is_file() for path in self.synthetic.rglob("*"))
+
+    def refuse_if_begun(self, difference: str) -> None:
+        if self._run.exists():
+            raise DragomanError(f"{self.path} holds another run, {difference}. Name a new --out.")
 
     def leaders_plan(self) -> Plan:
         if plan := self.stored_plan({}):
@@ -146,7 +154,7 @@ class RunFolder:
         """Mark the run as done, and delete what only resuming needed."""
         self._write_run(finished=True)
         for path in self.state.iterdir():
-            if path not in (self._run, self._lock):
+            if path not in (self._run, self._lock, self.synthetic):
                 path.unlink()
 
     def _write_run(self, **changes: Any) -> None:

@@ -15,10 +15,12 @@ from dragoman.data.batches import BatchStream
 from dragoman.spec.bundle import CONFIG, Bundle
 from dragoman.system.errors import Diverged
 from dragoman.system.files import write_text
+from dragoman.text.tasks import TRANSLATION
 from dragoman.training.curve import draw_curve
 from dragoman.training.display import Display
 from dragoman.training.folder import METRICS, RunFolder
 from dragoman.training.learner import Learner
+from dragoman.training.length_penalty import LEAST_PAIRS, choose_alpha
 from dragoman.training.own_code import OwnCode
 from dragoman.training.ranks import LostRank, Ranks
 from dragoman.training.reporting import NotebookCurve, Step
@@ -31,6 +33,7 @@ from dragoman.training.validation import Validation
 CHECKPOINT_SECONDS = 120
 _CLOSING_SECONDS = 2.5  # to save, draw the curve and exit
 _SAFETY = 1.2  # times the seconds that a validation is expected to take
+_SEARCH_ROUNDS = 8  # two beam searches cost so many greedy ones, unless the native engine does them
 _POINTS_PER_VALIDATION = 15  # of the training loss in the curve, and more while the run is young
 _EARLY_POINTS = 10
 
@@ -80,6 +83,7 @@ class Trainer:
             with self.signals.caught(), self.display, closing(self.sharing):
                 self._train()
                 self._average()
+                self._choose_alpha()
                 self.folder.finish()
         except FloatingPointError:
             remedy = "Lower adam_rate and muon_rate"
@@ -174,7 +178,8 @@ class Trainer:
         if state.step > 1 and not state.validations:
             # Until one is timed, a validation is taken to cost what training on its text would
             # at the best speed yet. The first step, or one hiccup, must not end the run.
-            guess = _CLOSING_SECONDS + _SAFETY * self.validation.tokens * seconds / tokens
+            one_round = self.validation.tokens * seconds / tokens
+            guess = _CLOSING_SECONDS + _SAFETY * self._closing_rounds() * one_round
             state.reserve = min(guess, state.reserve or guess)
         usual_width = self.config.validate_every // _POINTS_PER_VALIDATION
         if self._window.steps >= min(usual_width, state.step // _EARLY_POINTS):
@@ -200,7 +205,7 @@ class Trainer:
             if self.config.average_last > 1:
                 self.folder.save_snapshot(self.state.step, self.model.get_weights())
             self._note(scores)
-            rounds = 2 if self.config.average_last > 1 else 1
+            rounds = self._closing_rounds()
             self.state.reserve = _CLOSING_SECONDS + _SAFETY * rounds * (time.monotonic() - began)
             # A large model takes seconds to save, which is of no use before or after all the work.
             if self.state.step == 0 or (is_last and self.config.average_last == 1):
@@ -209,12 +214,37 @@ class Trainer:
                 self._save()
             self.folder.keep_snapshots(self._steps_to_average())
 
+    def _closing_rounds(self) -> int:
+        """About how many validations' time it takes to end the run."""
+        is_native = self.bundle.class_name is None and self.ranks.device.type == "cpu"
+        for_alpha = (1 if is_native else _SEARCH_ROUNDS) if self._chooses_alpha else 0
+        return 1 + (self.config.average_last > 1) + for_alpha
+
     def _average(self) -> None:
         """Checkpoint averaging (section 6.1). Like any model, it is kept if it is the best."""
         if len(steps := self._steps_to_average()) > 1:
             self.model.set_weights(self.folder.average_snapshots(steps))
             self._note(self.validation.run(self.model) | {"averaged": len(steps)})
             self._write_records()
+
+    @property
+    def _chooses_alpha(self) -> bool:
+        """A large model that is only adapted has learned its lengths from far more text."""
+        is_translator = self.bundle.task == TRANSLATION and not self.config.low_rank
+        pairs = sum(len(one.pairs) for one in self.validation.sets.values())
+        return is_translator and pairs >= LEAST_PAIRS
+
+    def _choose_alpha(self) -> None:
+        """For the best model, which need not be the last."""
+        if not self._chooses_alpha or (self.state.best and self.state.best["step"] == 0):
+            return
+        best = Bundle.load(self.folder.path)
+        self.model.set_weights(best.weights)
+        with self.validation.engine(self.model, in_int8=True) as engine:
+            alpha = choose_alpha(engine, list(self.validation.sets.values()), self.plan.model)
+        replace(self.bundle, weights=best.weights, notes=best.notes, alpha=alpha).save(
+            self.folder.path
+        )
 
     def _steps_to_average(self) -> list[int]:
         steps = [record["step"] for record in self.state.validations_under(self.plan)]

@@ -6,6 +6,9 @@ from dragoman.spec.bundle import Bundle
 from dragoman.text.languages import Languages, best_match, language_code, language_name
 from dragoman.training.corpora import matching_pair
 
+BACK_TRANSLATED = "<BT>"
+"""It stands before a source that a reverse model wrote."""
+
 
 def target_tag(language: str) -> str:
     """As in Johnson et al. (2017)."""

@@ -27,11 +27,13 @@ from dragoman.training.display import Display, clock, show_pair
 from dragoman.training.folder import RunFolder
 from dragoman.training.loop import Trainer
 from dragoman.training.own_code import OwnCode
-from dragoman.training.prefixes import choose_prefixes
+from dragoman.training.prefixes import BACK_TRANSLATED, choose_prefixes
 from dragoman.training.ranks import Ranks
 from dragoman.training.settings import Plan, Settings
 from dragoman.training.trees import for_trees, with_new_tokens
 from dragoman.training.validation import Validation, ValidationSet
+
+_LEAST_MINUTES = 0.01  # a budget that is spent already still gets its one step
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class RunInputs:
     start: Bundle | None  # the model to fine-tune
     own: OwnCode
     identity: Mapping[str, Any]  # equal for two commands that ask for the same run
+    seconds_spent: float = 0.0  # of the budget, on making synthetic pairs
 
     @property
     def task(self) -> Task:
@@ -101,6 +104,7 @@ def prepare(
         prefixes=inputs.prefixes,
         class_name=inputs.own.class_name,
         text_task=corpora[0].corpus.text_task,
+        alpha=start.alpha if start else None,
     )
     for line in _describe_corpora(inputs, mixture, validation):
         display.say(line)
@@ -154,6 +158,8 @@ def _learn_vocabulary(inputs: RunInputs, is_gpu: bool) -> Tokenizer:
     alphabet = len(set("".join(texts)))
     size = presets.vocabulary_size(inputs.settings, characters, alphabet, is_gpu)
     tags = sorted({prefix.strip() for prefix in inputs.prefixes.values() if prefix})
+    if inputs.identity["monolingual"]:
+        tags.append(BACK_TRANSLATED)
     return Tokenizer.learn(texts, size, tags)
 
 
@@ -165,9 +171,15 @@ def _make_plan(
     dtype = hardware.product_dtype(device, filters.precision)
     speed = presets.Device(device.type == "cuda", ranks.count * hardware.matrix_rate(device, dtype))
     is_own_class = inputs.own.model is not None
+    if settings.minutes and inputs.seconds_spent:
+        left = max(_LEAST_MINUTES, settings.minutes - inputs.seconds_spent / 60)
+        settings = replace(settings, minutes=left)
     plan = presets.make_plan(
         settings, mixture, vocab_size, speed, shape, is_own_class, inputs.task in OF_PLAIN_TEXT
     )
+    if inputs.settings.minutes:
+        seconds = 60 * inputs.settings.minutes
+        plan = replace(plan, max_seconds=seconds, first_seconds=inputs.seconds_spent)
 
     if (size := Spec(plan.model).parameters) > MAX_PARAMETERS:
         raise DragomanError(
@@ -244,6 +256,8 @@ def _describe_plan(
 
     updates = f"updates of rank {recipe.low_rank}, " if recipe.low_rank else ""
 
+    r_drop = f", R-Drop {recipe.r_drop:g}" if recipe.r_drop else ""
+
     limits = [f"{plan.max_seconds / 60:g} min"] if plan.max_seconds else []
     if plan.max_steps:
         epochs = round(plan.max_steps / batches.steps_per_epoch, 3)
@@ -261,7 +275,7 @@ def _describe_plan(
         f"Model    {plan.size}{chosen}: {summary}",
         f"Recipe   {updates}{recipe.optimizer.title()}, {recipe.schedule} schedule, "
         f"{counted(recipe.warmup_steps, 'warm-up step')}, {recipe.batch_tokens:,} tokens a "
-        f"step, dropout {model.dropout:g}",
+        f"step, dropout {model.dropout:g}{r_drop}",
         f"Budget   {' or '.join(limits)}",
         f"Device   {device}",
     ]

@@ -39,6 +39,10 @@ SHAPES = {
         _TUNED, encoder_layers=2, decoder_layers=2, d_model=128, d_ff=256, heads=4, d_k=32, d_v=32
     ),
     "small": replace(_TUNED, encoder_layers=3, decoder_layers=2, d_model=256, d_ff=512, heads=4),
+    # The encoder runs once for a sentence, and the decoder once for each token (Kasai et al. 2021).
+    "student": replace(
+        _TUNED, encoder_layers=4, decoder_layers=1, d_model=128, d_ff=384, heads=4, d_k=32, d_v=32
+    ),
     "base-sized": _TUNED,
 }
 

@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dragoman.convert.cache import folder_of
-from dragoman.data.corpus import Corpus, CorpusLike, as_one
+from dragoman.data.corpus import Corpus, CorpusLike, as_one, listed
 from dragoman.spec.bundle import Bundle
 from dragoman.spec.config import Preset, Shape, is_number
 from dragoman.spec.weights import checksum
@@ -23,7 +24,9 @@ from dragoman.training.corpora import (
     SurveyedCorpus,
     further_corpora,
     given_corpus,
+    matching_pair,
     survey_corpora,
+    with_synthetic,
 )
 from dragoman.training.display import Display, clock
 from dragoman.training.folder import RunFolder
@@ -32,6 +35,7 @@ from dragoman.training.presets import check_fine_tuning
 from dragoman.training.reporting import OnStep
 from dragoman.training.settings import Settings, read_settings
 from dragoman.training.state import State, show_quality
+from dragoman.training.synthetic import Workshop
 
 if TYPE_CHECKING:
     from torch import nn
@@ -61,6 +65,8 @@ def train(
     threads: int | None = None,
     quiet: bool = False,
     shape: Shape | None = None,
+    monolingual: StrPath | Iterable[StrPath] | None = None,
+    teacher: StrPath | None = None,
 ) -> Path:
     """Train a translator, and return its folder for `Translator.load`.
 
@@ -79,7 +85,7 @@ def train(
         langs: The source and target language. They also pick a table's columns.
         also: A list of further corpora, in the same languages or others, for the same model. One
             that needs its own `langs` or `valid` is a dictionary of those and its `corpus`.
-        preset: "auto" (the default), "tiny", "small", or the paper's "base" or "big".
+        preset: "auto" (the default), "tiny", "small", "student", or the paper's "base" or "big".
         config: A TOML file of settings, or the same as a dictionary. Arguments win over it.
         minutes: A budget for the whole call, set-up included.
         steps: A budget in updates.
@@ -97,6 +103,10 @@ def train(
         quiet: Show no progress on standard error, and no curve in a notebook.
         shape: "encoder-decoder" (the default), "decoder" or "encoder". A decoder learns to
             continue one file of plain text, or to translate pairs. An encoder learns by masking.
+        monolingual: A file of text in the target language, or several. A reverse model is trained
+            first, and its back-translations of that text join the pairs.
+        teacher: A model to distil. Its translations of the sources join the pairs, and `corpus`
+            may be source text alone. The preset is then "student" by default.
 
     Raises:
         DragomanError: The input is bad, `out` holds something else, or the loss became NaN.
@@ -107,8 +117,12 @@ def train(
     settings = read_settings(config, preset=preset, shape=shape, seed=seed, **budget)
     own = OwnCode(model, on_step)
     own.check()
-    asked = RunArguments([first, *further_corpora(also)], encoding, settings, from_model, own)
+    if teacher is not None and from_model is None and settings.preset == "auto":
+        settings = replace(settings, preset="student")
+    corpora = [first, *further_corpora(also)]
+    asked = RunArguments(corpora, encoding, settings, from_model, own, _files(monolingual), teacher)
     display, folder = Display(quiet), RunFolder(Path(out))
+    workshop = Workshop(folder, display, device, threads, started, settings.minutes)
     if not is_number(devices, whole=True) or devices < 1:
         raise DragomanError(f"--devices is {devices!r}, but must be a whole number from 1.")
 
@@ -126,7 +140,7 @@ def train(
             if ranks.rank:
                 follow(ranks, folder, settings.seed, model)
             else:
-                _lead(asked, folder, lambda: ranks, display, started)
+                _lead(asked, workshop, lambda: ranks)
     elif devices > 1:
         from dragoman.training.launch import launch
         from dragoman.training.ranks import check_devices
@@ -135,7 +149,7 @@ def train(
         place = {"out": out, "device": device, "threads": threads, "quiet": quiet}
         launch(devices, asked.as_keywords() | place)
     else:
-        _lead(asked, folder, lambda: _alone(device, threads), display, started)
+        _lead(asked, workshop, lambda: _alone(device, threads))
     return folder.path
 
 
@@ -147,13 +161,27 @@ class RunArguments(NamedTuple):
     settings: Settings
     from_model: StrPath | None
     own: OwnCode
+    monolingual: Sequence[Path] = ()
+    teacher: StrPath | None = None
 
     def as_keywords(self) -> dict[str, Any]:
         """For a call of `train` in another process."""
         first, *further = (one._asdict() for one in self.corpora)
         config = {key: value for key, value in asdict(self.settings).items() if value is not None}
-        rest = {"config": config, "encoding": self.encoding, "from_model": self.from_model}
+        rest: dict[str, Any] = {
+            "config": config,
+            "encoding": self.encoding,
+            "from_model": self.from_model,
+        }
+        rest |= {"monolingual": self.monolingual, "teacher": self.teacher}
         return first | {"also": further, "own_code": self.own.addresses()} | rest
+
+
+def _files(monolingual: StrPath | Iterable[StrPath] | None) -> list[Path]:
+    names = [] if monolingual is None else listed(monolingual)
+    if not all(isinstance(name, str | os.PathLike) for name in names):
+        raise DragomanError("monolingual takes the names of files. Save the text as one.")
+    return list(map(Path, names))
 
 
 def _alone(device: str, threads: int | None) -> "Ranks":
@@ -163,15 +191,9 @@ def _alone(device: str, threads: int | None) -> "Ranks":
     return Ranks(choose_device(device, threads))
 
 
-def _lead(
-    asked: RunArguments,
-    folder: RunFolder,
-    get_ranks: Callable[[], "Ranks"],
-    display: Display,
-    started: float,
-) -> None:
+def _lead(asked: RunArguments, workshop: Workshop, get_ranks: Callable[[], "Ranks"]) -> None:
     """All that the first rank does, or the only one."""
-    settings = asked.settings
+    settings, folder, display = asked.settings, workshop.folder, workshop.display
     start = None if asked.from_model is None else Bundle.load(folder_of(asked.from_model))
     if start:
         check_fine_tuning(settings, start.model)
@@ -183,11 +205,7 @@ def _lead(
     if asked.own.model and shape != "encoder-decoder":
         raise DragomanError("a class of your own has both stacks, so leave out the shape.")
     with folder.claimed():
-        corpora = survey_corpora(asked.corpora, asked.encoding, start, shape)
-        if corpora[0].corpus.task == PARSING and shape != "encoder-decoder":
-            raise DragomanError("a parser has both stacks, so leave out --shape.")
-        if start:
-            _check_start(start, str(asked.from_model), corpora[0].corpus)
+        corpora = _gather(asked, start, shape, workshop)
         identity = _identity(asked, corpora, start)
         plan = folder.stored_plan(identity)
         if folder.finished and folder.has_budget(identity):
@@ -199,10 +217,65 @@ def _lead(
 
         from dragoman.training.prepare import RunInputs, prepare
 
-        ranks, inputs = get_ranks(), RunInputs(settings, corpora, start, asked.own, identity)
+        inputs = RunInputs(settings, corpora, start, asked.own, identity)
+        if asked.monolingual or asked.teacher:
+            inputs = replace(inputs, seconds_spent=time.monotonic() - workshop.started)
+        ranks = get_ranks()
         with torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []):
-            state = prepare(inputs, plan, folder, ranks, display).run(started)
+            state = prepare(inputs, plan, folder, ranks, display).run(workshop.started)
     _conclude(state, asked, folder, display)
+
+
+def _gather(
+    asked: RunArguments, start: Bundle | None, shape: Shape, workshop: Workshop
+) -> list[SurveyedCorpus]:
+    """The corpora that were given, and after them those that a model writes."""
+    given, teacher = asked.corpora, None
+    if asked.teacher is not None:
+        from dragoman.training.distilling import Teacher
+
+        if shape == "encoder":
+            raise DragomanError("a lone encoder cannot translate, so leave out --teacher.")
+        teacher = Teacher(asked.teacher, workshop)
+        given = [teacher.as_pairs(one, asked.encoding) for one in given]
+
+    corpora = surveyed = survey_corpora(given, asked.encoding, start, shape)
+    if corpora[0].corpus.task == PARSING and (shape != "encoder-decoder" or teacher):
+        raise DragomanError("a parser has both stacks and no teacher. Drop --shape and --teacher.")
+    if start:
+        _check_start(start, str(asked.from_model), corpora[0].corpus)
+
+    if teacher:
+        for one, now, before in zip(surveyed, given, asked.corpora, strict=True):
+            if now is before:  # it has people's translations
+                corpora = with_synthetic(corpora, teacher.own_translations(one))
+    if asked.monolingual:
+        from dragoman.training.backtranslating import back_translations
+
+        train_reverse = partial(_train_reverse, asked, start, workshop)
+        back = back_translations(
+            asked.monolingual, asked.encoding, surveyed, asked.settings, workshop, train_reverse
+        )
+        corpora = with_synthetic(corpora, back)
+    return corpora
+
+
+def _train_reverse(
+    asked: RunArguments,
+    start: Bundle | None,
+    workshop: Workshop,
+    corpus: GivenCorpus,
+    settings: Settings,
+    out: Path,
+) -> None:
+    """From the model that is being fine-tuned, if that goes both ways, and else from nothing."""
+    goes_back = start and corpus.langs and matching_pair(corpus.langs, start.pairs)
+    if start and not goes_back:  # the settings are for fine-tuning
+        settings = replace(settings, model={}, training={})
+    from_model = asked.from_model if goes_back else None
+    reverse = RunArguments([corpus], asked.encoding, settings, from_model, OwnCode(None, None))
+    own = replace(workshop, folder=RunFolder(out), display=Display(workshop.display.quiet))
+    _lead(reverse, own, lambda: _alone(workshop.device, workshop.threads))
 
 
 def _check_start(start: Bundle, name: str, corpus: Corpus) -> None:
@@ -229,6 +302,8 @@ def _identity(
         "corpus": first.survey.fingerprint,
         "languages": list(first.corpus.languages or ()),
         "also": also or None,
+        "monolingual": bool(asked.monolingual) or None,
+        "teacher": asked.teacher is not None or None,
         "class": asked.own.class_name,
         "from": checksum(start.weights, {}) if start else None,
         **asdict(asked.settings),

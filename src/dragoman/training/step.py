@@ -27,6 +27,7 @@ class Objective(nn.Module):
         super().__init__()
         self.mask = mask
         self.model, self.smoothing, self.dtype = model, config.label_smoothing, dtype
+        self.r_drop = config.r_drop if model.config.shape != "encoder" else 0.0
         if config.compile:
             model.compile_parts()
 
@@ -36,11 +37,12 @@ class Objective(nn.Module):
             return 0 * torch.stack([weight.flatten()[0] for weight in self.parameters()]).sum()
         device, config = self.model.device, self.model.config
         if config.shape != "encoder":
+            copies = 2 if self.r_drop else 1  # each gets other dropout
             source, target, labels = teacher_forced(
-                batch.sources, batch.targets, device, config.shape
+                batch.sources * copies, batch.targets * copies, device, config.shape
             )
             with autocast(device, self.dtype):
-                return self.model.loss(source, target, labels, self.smoothing)
+                return self.model.loss(source, target, labels, self.smoothing, self.r_drop) / copies
 
         text, labels = masked(batch.targets, self.mask, config.vocab_size, device)
         with autocast(device, self.dtype):

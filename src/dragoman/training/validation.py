@@ -1,8 +1,8 @@
 """Loss and BLEU, a parser's F1, or perplexity, on pairs that the model has not trained on."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import compress
 from statistics import fmean
 
@@ -14,6 +14,7 @@ from dragoman.data.filters import too_long
 from dragoman.data.survey import evenly_spread
 from dragoman.model.adapting import AdaptedNetwork
 from dragoman.model.interface import Model
+from dragoman.model.network import Network
 from dragoman.runtime import native
 from dragoman.runtime.engines import Engine
 from dragoman.runtime.packing import pack
@@ -133,10 +134,8 @@ class Validation:
 
     def run(self, model: Model) -> Record:
         """With several sets, the scores are their means, and "pairs" holds each one's own."""
-        first, *_ = self.sets.values()
-        engine = _engine_for(model.eval(), first.tokenizers.target.unwritable)
-        # Layers that were compiled for training would be compiled again for each new shape.
-        with torch.compiler.set_stance("force_eager") if self._compiled else nullcontext():
+        # Adapting is brief and its model large, so PyTorch would take a fifth of the run.
+        with self.engine(model, in_int8=isinstance(model, AdaptedNetwork)) as engine:
             by_pair = {name: one.scores(engine, model.config) for name, one in self.sets.items()}
         records = list(by_pair.values())
         if len(records) == 1:
@@ -147,12 +146,21 @@ class Validation:
             "pairs": by_pair,
         }
 
+    @contextmanager
+    def engine(self, model: Model, in_int8: bool) -> Iterator[Engine]:
+        """It is the native one if that is asked for, and can run this model on this device."""
+        first, *_ = self.sets.values()
+        unwritable = first.tokenizers.target.unwritable
+        is_ours = isinstance(model, Network) and model.device.type == "cpu"
+        if in_int8 and is_ours and not native.obstacle(model.config):
+            yield _native_engine(model.eval(), unwritable)
+            return
+        # Layers that were compiled for training would be compiled again for each new shape.
+        with torch.compiler.set_stance("force_eager") if self._compiled else nullcontext():
+            yield TorchEngine(model.eval(), unwritable)
 
-def _engine_for(model: Model, unwritable: Sequence[int]) -> Engine:
-    """Adapting is brief and its model large, so on a CPU PyTorch would take a fifth of the run."""
-    is_adapted = isinstance(model, AdaptedNetwork) and model.device.type == "cpu"
-    if not is_adapted or native.obstacle(model.config):
-        return TorchEngine(model, unwritable)
+
+def _native_engine(model: Model, unwritable: Sequence[int]) -> Engine:
     weights = model.get_weights()
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise FloatingPointError

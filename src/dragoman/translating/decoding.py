@@ -15,7 +15,7 @@ from dragoman.runtime.search import (
     SearchSettings,
 )
 from dragoman.spec.bundle import Bundle
-from dragoman.spec.config import is_number
+from dragoman.spec.config import MAX_ALPHA, is_alpha, is_number
 from dragoman.spec.prompts import room_after, watched_tokens
 from dragoman.system.errors import DragomanError
 from dragoman.system.forking import cached_property
@@ -23,7 +23,7 @@ from dragoman.text.tokenizer import DECODER
 
 Ids = Sequence[int]
 
-MAX_BEAM, MAX_ALPHA = 256, 10
+MAX_BEAM = 256
 
 MARGIN = 1.4
 """A hypothesis this far below the best, in log-probability, is not worth pursuing."""
@@ -34,7 +34,7 @@ class Options(NamedTuple):
 
     beam: int = 4
     n: int = 1  # translations of each text
-    alpha: float = ALPHA
+    alpha: float | None = None  # None is the model's own, or with `raw` the paper's
     raw: bool = False  # the paper's decoder alone
     align: bool = False
 
@@ -42,7 +42,7 @@ class Options(NamedTuple):
         for name, value in (("beam", self.beam), ("nbest", self.n)):
             if not (is_number(value, whole=True) and 1 <= value <= MAX_BEAM):
                 raise DragomanError(f"{name} is {value!r}, but must be from 1 to {MAX_BEAM}.")
-        if not (is_number(self.alpha, whole=False) and 0 <= self.alpha <= MAX_ALPHA):
+        if not (self.alpha is None or is_alpha(self.alpha)):
             raise DragomanError(f"alpha is {self.alpha!r}, but must be from 0 to {MAX_ALPHA}.")
 
 
@@ -51,6 +51,7 @@ class Decoder:
         self.model, self.engine, self.languages = bundle.model, engine, bundle.languages
         self.tokenizers, self.task = bundle.tokenizers, bundle.task
         self.source, self.target = bundle.tokenizers
+        self.alpha = bundle.alpha
         self.not_blank = NotBlank(self.target)
         ends_in_start = bool(self.source.closing) or self.source.prefix.endswith(DECODER)
         self.is_prompted = self.model.shape == "decoder" and not ends_in_start
@@ -94,7 +95,11 @@ class Decoder:
         """The best few of each request. A list is empty if its constraint cannot be met."""
         if not requests:
             return []
-        search = SearchSettings(max(options.beam, options.n), options.n, options.alpha, margin)
+        usual = ALPHA if options.raw or self.alpha is None else self.alpha
+        alpha = usual if options.alpha is None else options.alpha
+        if self.alpha is not None or alpha > ALPHA:
+            margin = math.inf  # it would drop the long hypotheses that the penalty is to favour
+        search = SearchSettings(max(options.beam, options.n), options.n, alpha, margin)
         return self.engine.run([request._replace(search=search) for request in requests], on_finish)
 
     def force(self, pairs: Sequence[tuple[Ids, Ids]]) -> list[Hypothesis]:
