@@ -34,7 +34,7 @@ light:
 	SKBUILD_CMAKE_BUILD_TYPE=None build/light/bin/pip install --quiet --constraint requirements-dev.txt ./light
 
 test-large: .venv/installed
-	$(BIN)/pip install --quiet --constraint requirements-dev.txt "ray[data]==2.61.0" pymarian==1.12.42 mkdocs==1.6.1
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt "ray[data]==2.61.0" pymarian==1.12.42
 	$(BIN)/pytest -m large
 
 test-gpu: .venv/installed

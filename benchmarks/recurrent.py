@@ -1,129 +1,154 @@
 """The Transformer beside an LSTM with attention, of like size and on the same batches.
 
-    python benchmarks/recurrent.py --out build/recurrent
+    python benchmarks/recurrent.py                  # single captions, each model to its end
+    python benchmarks/recurrent.py --join 6         # up to six captions as one sentence
+    python benchmarks/recurrent.py --join 6 --tune  # other rates, for --epochs or two epochs
+    python benchmarks/recurrent.py --join 6 --cores # tokens a second, by the number of cores
 
-Both train in float32 with Adam, in the same loop, and are scored on the validation pairs. Each
-point is a whole run. Runs that are in --out already are not made again.
+Both train in float32 with Adam, in the same loop, and are scored on the validation pairs. Without
+--epochs, each trains until validation stops improving. The same command again resumes.
 """
 
 import argparse
 import json
+import random
+import statistics
+import tempfile
 import warnings
 from pathlib import Path
 
 from lstm import Lstm
-from measuring import print_table
+from measuring import print_table, spread, training_records
 
 from dragoman import Translator, evaluate, train
-from dragoman.data.corpus import open_corpus
+from dragoman.data.corpus import Pair, open_corpus
 from dragoman.scoring.metrics import bleu, bleu_of
 from dragoman.studies.lengths import group_by_length
 from dragoman.system.figures import new_figure, saving
+from dragoman.system.machine import cores
 
-VOCABULARY, BATCH_TOKENS = 4000, 700
-WARM_UP_STEPS_PER_EPOCH, LONGEST_WARM_UP = 90, 100  # about an eighth of the steps on Multi30k
+VOCABULARY, BATCH_TOKENS, WARM_UP_STEPS = 4000, 700, 100
+VALID_PAIRS = 300  # after each epoch. The LSTM decodes with no cache, so more would be slow
+TUNING_EPOCHS, TIMED_STEPS, ROUNDS = 2, 40, 3
 CLASSES = {"Transformer": None, "LSTM": Lstm}
 RATES = {"Transformer": 0.0025, "LSTM": 0.004}
-"""The best for each by --tune, which tries half and twice these."""
+"""The best for each on single captions by --tune, which tries half and twice these."""
 
 
-def config(epochs: float, rate: float) -> dict:
+def joined(pairs: list[Pair], most: int) -> list[Pair]:
+    """Each pair once, in runs of 1 to `most`. A word then lies far from its translation."""
+    chance, runs, start = random.Random(0), [], 0
+    while start < len(pairs):
+        run = pairs[start : start + chance.randint(1, most)]
+        runs.append((" ".join(source for source, _ in run), " ".join(target for _, target in run)))
+        start += len(run)
+    return runs
+
+
+def config(rate: float) -> dict:
     training = {
         "optimizer": "adam",
         "adam_rate": rate,
         "weight_decay": 0,
+        "r_drop": 0,
         "clip_norm": 1,
-        "warmup_steps": min(LONGEST_WARM_UP, round(epochs * WARM_UP_STEPS_PER_EPOCH)),
+        "warmup_steps": WARM_UP_STEPS,
         "batch_tokens": BATCH_TOKENS,
         "precision": "float32",
-        "validate_every": 10**9,  # so only at the end, when the clock has stopped
+        "valid_pairs": VALID_PAIRS,
     }
     return {"preset": "tiny", "model": {"vocab_size": VOCABULARY}, "training": training}
 
 
 class Race:
-    def __init__(self, corpus: str, out: Path):
-        out.mkdir(parents=True, exist_ok=True)
-        self.corpus, self.out = corpus, out
-        self.valid = open_corpus([corpus], "valid").read()
+    def __init__(self, corpus: str, join: int, out: Path):
+        self.out = out / f"join-{join}"
+        self.out.mkdir(parents=True, exist_ok=True)
+        self.pairs = joined(open_corpus([corpus], "train").read(), join)
+        self.valid = joined(open_corpus([corpus], "valid").read(), join)
         self.sources, self.references = zip(*self.valid, strict=True)
 
-    def result(self, kind: str, epochs: float, rate: float) -> dict:
-        name = f"{kind}-{epochs:g}-{rate:g}"
+    def train(self, kind: str, rate: float, folder: Path, **options: object) -> None:
+        options |= {"model": CLASSES[kind], "config": config(rate), "device": "cpu", "quiet": True}
+        train(self.pairs, valid=self.valid, out=folder, **options)
+
+    def result(self, kind: str, epochs: float | None, rate: float) -> dict:
+        name = f"{kind}-{epochs or 'end'}-{rate:g}"
         if not (path := self.out / f"{name}.json").exists():
             path.write_text(json.dumps(self.run(kind, epochs, rate, self.out / name)))
         found = json.loads(path.read_text())
         found["bleu"], _ = bleu(found["translations"], self.references)
-        print(f"{kind}, {epochs:g} epochs, rate {rate:g}: {found['bleu']:.1f} BLEU", flush=True)
+        print(f"{kind}, rate {rate:g}: {found['bleu']:.1f} BLEU", flush=True)
         return found
 
-    def run(self, kind: str, epochs: float, rate: float, folder: Path) -> dict:
-        model, clock = CLASSES[kind], []
-        train(
-            self.corpus,
-            out=folder,
-            model=model,
-            epochs=epochs,
-            config=config(epochs, rate),
-            on_step=lambda step: step.validation or clock.append(step.seconds),
-            device="cpu",
-            quiet=True,
-        )
-        translator = Translator.load(folder, model=model, engine="torch")
+    def run(self, kind: str, epochs: float | None, rate: float, folder: Path) -> dict:
+        self.train(kind, rate, folder, epochs=epochs)
+        translator = Translator.load(folder, model=CLASSES[kind], engine="torch")
+        records = map(json.loads, (folder / "metrics.jsonl").read_text("utf-8").splitlines())
         return {
             "parameters": sum(weight.numel() for weight in translator.module.parameters()),
-            "seconds": clock[-1] - clock[0],
+            "curve": [(one["epoch"], one["valid_bleu"]) for one in records if "valid_bleu" in one],
             "translations": evaluate(translator, self.valid, raw=True).outputs,
         }
 
-    def compare(self, budgets: list[float]) -> None:
-        runs = {kind: [] for kind in RATES}
-        for epochs in budgets:
-            for kind, rate in RATES.items():
-                runs[kind].append(self.result(kind, epochs, rate))
+    def compare(self, epochs: float | None) -> None:
+        runs = {kind: self.result(kind, epochs, rate) for kind, rate in RATES.items()}
         groups = group_by_length(self.sources)
         by_length = {
-            kind: [bleu_of(g.pairs, own[-1]["translations"], self.references) for g in groups]
-            for kind, own in runs.items()
+            kind: [bleu_of(group.pairs, run["translations"], self.references) for group in groups]
+            for kind, run in runs.items()
         }
-        cells = {
-            kind: [
-                f"{own[0]['parameters']:,}",
-                *(f"{r['bleu']:.1f} in {r['seconds']:.0f} s" for r in own),
-            ]
-            for kind, own in runs.items()
-        }
-        header = ["", "Parameters", *(f"{epochs:g} epochs" for epochs in budgets)]
-        print_table(header, [[kind, *row] for kind, row in cells.items()])
-        rows = [[kind, *(f"{score:.1f}" for score in by_length[kind])] for kind in runs]
-        print_table(["Words", *(group.name for group in groups)], rows)
+        rows = []
+        for kind, run in runs.items():
+            scores = (f"{score:.1f}" for score in [run["bleu"], *by_length[kind]])
+            rows.append([kind, f"{run['parameters']:,}", f"{run['curve'][-1][0]:.0f}", *scores])
+        lengths = [group.name for group in groups]
+        print_table(["", "Parameters", "Epochs", "BLEU", *(f"{n} words" for n in lengths)], rows)
+
         with saving(self.out / "recurrent.png") as save:
             figure = new_figure(9, 3.4)
-            times, lengths = figure.subplots(1, 2, sharey=True)
-            for kind, own in runs.items():
-                times.plot(budgets, [r["bleu"] for r in own], "o-", label=kind)
-                lengths.plot([group.name for group in groups], by_length[kind], "o-")
-            times.set(xlabel="Epochs", ylabel="BLEU", xlim=0, ylim=0)
-            lengths.set(xlabel=f"Words in the source, after {budgets[-1]:g} epochs")
-            times.legend(loc="lower right")
+            learning, length = figure.subplots(1, 2, sharey=True)
+            for kind, run in runs.items():
+                learning.plot(*zip(*run["curve"], strict=True), ".-", label=kind)
+                length.plot(lengths, by_length[kind], "o-")
+            learning.set(xlabel="Epochs", ylabel="BLEU", xlim=0, ylim=0)
+            length.set(xlabel="Words in the source, at the end")
+            learning.legend(loc="lower right")
             save(figure)
+
+    def time(self) -> None:
+        counts = sorted({1, max(1, cores() // 2), cores()})
+        speeds = {(kind, count): [] for kind in RATES for count in counts}
+        for _ in range(ROUNDS):
+            for (kind, count), own in speeds.items():
+                with tempfile.TemporaryDirectory() as scratch:
+                    self.train(kind, RATES[kind], Path(scratch), steps=TIMED_STEPS, threads=count)
+                    records = training_records(Path(scratch))
+                own.append(statistics.median(one["tokens_per_second"] for one in records))
+        rows = [[kind, *(spread(speeds[kind, n], ",.0f") for n in counts)] for kind in RATES]
+        print_table(["Target tokens a second, by cores", *map(str, counts)], rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    formatter = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     parser.add_argument("--corpus", default="multi30k:en-de")
-    parser.add_argument("--epochs", type=float, nargs="+", default=[0.5, 1, 2])
-    parser.add_argument("--tune", action="store_true", help="try other rates, on the first budget")
+    parser.add_argument("--join", type=int, default=1, help="the most captions in a sentence")
+    parser.add_argument("--epochs", type=float)
+    parser.add_argument("--tune", action="store_true")
+    parser.add_argument("--cores", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("build/recurrent"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    race = Race(arguments.corpus, arguments.out)
-    if not arguments.tune:
+    race = Race(arguments.corpus, arguments.join, arguments.out)
+    if arguments.cores:
+        race.time()
+    elif arguments.tune:
+        for kind, rate in RATES.items():
+            for factor in (1, 0.5, 2):
+                race.result(kind, arguments.epochs or TUNING_EPOCHS, factor * rate)
+    else:
         race.compare(arguments.epochs)
-        return
-    for kind, rate in RATES.items():
-        for factor in (1, 0.5, 2):
-            race.result(kind, arguments.epochs[0], factor * rate)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def test_they_are_counted_and_kept_unless_a_setting_drops_them(tmp_path):
 
 
 def test_a_whole_corpus_that_goes_the_other_way_is_named():
-    with pytest.warns(DragomanWarning, match="used for de to en, but its text goes from en to de"):
+    with pytest.warns(DragomanWarning, match="to train de to en, but the text goes from en to de"):
         Strays(CLEAN).report(Corpus("pairs", ("German", "en"), CLEAN), were_kept=True)
     with warnings.catch_warnings(action="error"):
         Strays(CLEAN).report(Corpus("pairs", ("en", "de"), CLEAN), were_kept=True)

@@ -59,7 +59,6 @@ def test_libreoffice_opens_every_office_file(french, data, tmp_path):
 def test_mkdocs_builds_strictly_and_finds_no_broken_link_that_the_source_lacks(
     french, data, tmp_path
 ):
-    pytest.importorskip("mkdocs")
     localise(french, data / "formats/mkdocs", tmp_path / "fr")
     said = []
     for folder in (data / "formats/mkdocs", tmp_path / "fr"):

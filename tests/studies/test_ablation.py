@@ -103,6 +103,23 @@ def test_a_variant_with_another_size_of_epoch_keeps_the_baselines_steps(cli, tmp
     assert first.max_steps == second.max_steps > 4
 
 
+def test_converging_runs_end_when_validation_stops_improving(cli, tmp_path):
+    study = STUDY.partition("[variants")[0].replace("steps = 12", "")
+    study += "patience = 1\nvalidate_every = 2\nvalid_pairs = 5\n"
+    study += "adam_rate = 1e-9\nmuon_rate = 1e-9\n"  # so that nothing ever improves
+    (path := tmp_path / "study.toml").write_text(f"{study}[variants.patient]\npatience = 4")
+    out = tmp_path / "out"
+    command = ["ablate", *write_corpus(tmp_path), "--config", path, "--out", out, "--converge"]
+    assert "Drop the epochs" in cli(*command, "--epochs", 1)[2]
+    assert cli(*command, "--baseline-seeds", 1)[0] == 0
+
+    def steps(variant):
+        last = (out / variant / "seed-1/metrics.jsonl").read_text("utf-8").splitlines()[-1]
+        return json.loads(last)["step"]
+
+    assert steps("baseline") < 8 < steps("patient") < 16
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -84,14 +84,14 @@ class Strays:
         found = [self.source.language, self.target.language]
         if named == found[::-1] != found and all(found):
             warn(
-                f"{corpus.name} is used for {found[1]} to {found[0]}, but its text goes from "
-                f"{found[0]} to {found[1]}. Swap its files or columns, or mend --langs."
+                f"{corpus.name}: this is to train {found[1]} to {found[0]}, but the text goes from "
+                f"{found[0]} to {found[1]}. Swap the files or columns, or mend --langs."
             )
         if self.first and were_kept:
             faults = (f"{counted(count, 'pair')} {fault}" for fault, count in self.counts.items())
             source, target = map(opening, self.first)
             warn(
-                f"{corpus.name} seems to have {' and '.join(faults)}, such as {source!r} → "
+                f"{corpus.name}: found what may be {' and '.join(faults)}, such as {source!r} → "
                 f"{target!r}. To leave them out, set drop_wrong_language = true under [training]."
             )
 

@@ -109,7 +109,7 @@ def _as_in_the_paper(settings: Settings) -> Settings:
         return settings
     model = {name: getattr(PAPER["base"].model, name) for name in _PAPERS_RECIPE}
     rate = rescaled_rate(_ADAM_RATE, _AT_D_MODEL, shape_of(settings).d_model)
-    training = {"optimizer": "adam", "adam_rate": rate, "weight_decay": 0.0}
+    training = {"optimizer": "adam", "adam_rate": rate, "weight_decay": 0.0, "r_drop": 0.0}
     return replace(
         settings, model={**model, **settings.model}, training={**training, **settings.training}
     )

@@ -1,6 +1,6 @@
 """From a preset, a corpus, a device and a budget to a plan.
 
-`base` and `big` are the paper's. The rules for the others are explained in docs/guides/training.md.
+`base` and `big` are the paper's. The rules for the others are in docs/reference/settings.md.
 """
 
 import math
@@ -73,6 +73,9 @@ _SMALL_ALPHABET = 100
 _FRESH_EPOCHS = 2  # text is not yet learned by heart
 _DROPOUT_PER_DOUBLING, _MAX_DROPOUT = 0.065, 0.3
 _DROPOUTS = ("dropout", "attention_dropout", "ff_dropout")
+
+# R-Drop doubles the work of an epoch. From so many epochs on, it gains more than twice as many do.
+_R_DROP_EPOCHS, _R_DROP = 12, 1.0
 
 # Batches, in target tokens.
 _MIN_BATCH, _TYPICAL_BATCH, _MAX_BATCH = 300, 1500, 25_000
@@ -200,10 +203,13 @@ def make_plan(
         if is_own_class and not start:
             preset = replace(preset, norm="post")  # as `paper.Transformer` is
         model = with_settings(preset, shape)
-        tokens = _affordable_tokens(settings, corpus, model, device)
+        may_use_r_drop = start is None and not is_plain_text
+        r_drop = _r_drop(settings, corpus, model, device, may_use_r_drop)
+        tokens = _affordable_tokens(settings, corpus, model, device, passes=2 if r_drop else 1)
         if "dropout" not in shape:
             model = replace(model, dropout=_dropout(epochs=tokens / corpus.epoch_tokens))
         recipe = _tuned_recipe(settings, corpus, tokens, model, fine_tuning=start is not None)
+        recipe = replace(recipe, r_drop=r_drop)
 
     # Low-rank updates leave the embedding alone, so they cannot teach a parser its new tokens.
     can_adapt = start is not None and start.vocab_size == vocab_size and not is_own_class
@@ -322,13 +328,25 @@ def _choose_size(settings: Settings, corpus: Mixture, vocab_size: int, device: D
     return "tiny"
 
 
-def _affordable_tokens(
-    settings: Settings, corpus: Mixture, model: ModelConfig, device: Device
+def _r_drop(
+    settings: Settings, corpus: Mixture, model: ModelConfig, device: Device, may_use: bool
 ) -> float:
-    """About how many target tokens the run will train on."""
+    """It is for a budget that would otherwise go on learning the corpus by heart."""
+    if "r_drop" in settings.training:
+        return float(settings.training["r_drop"])
+    if not (may_use and settings.budget) or settings.model.get("dropout") == 0:
+        return 0.0
+    tokens = _affordable_tokens(settings, corpus, model, device, passes=2)
+    return _R_DROP if tokens >= _R_DROP_EPOCHS * corpus.epoch_tokens else 0.0
+
+
+def _affordable_tokens(
+    settings: Settings, corpus: Mixture, model: ModelConfig, device: Device, passes: int
+) -> float:
+    """About how many target tokens the run will train on, if each takes so many passes."""
     estimates = []
     if settings.minutes:
-        estimates.append(settings.minutes * 60 * device.tokens_a_second(model))
+        estimates.append(settings.minutes * 60 * device.tokens_a_second(model) / passes)
     if settings.epochs:
         estimates.append(settings.epochs * corpus.epoch_tokens)
     if settings.steps:
