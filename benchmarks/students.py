@@ -13,7 +13,7 @@ from dragoman import Translator
 from dragoman.data.corpus import open_corpus
 from dragoman.scoring.metrics import bleu
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def main() -> None:

@@ -20,9 +20,11 @@ def test_the_walk_through_does_what_it_says(tmp_path):
     tasks = {f"translation_en_to_{to}": {"prefix": f"translate {to}: "} for to in ("de", "fr")}
     save_t5(tmp_path / "t5", task_specific_params=tasks)
     app = shutil.copytree(ROOT / "examples/app", tmp_path / "app")
-    blocks = re.findall(
-        r"```sh\n(.*?)```", (ROOT / "docs/guides/projects.md").read_text("utf-8"), re.S
-    )
+    page = (ROOT / "docs/guides/projects.md").read_text("utf-8")
+    blocks = [
+        "\n".join(re.findall(r"^\$ (.*)", block, re.M))
+        for block in re.findall(r"```console\n(.*?)```", page, re.S)
+    ]
     path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
     with hub({"google-t5/t5-small": tmp_path / "t5"}, tmp_path / "cache") as (variables, _):
         options = {"cwd": app, "env": os.environ | variables | path, "capture_output": True}

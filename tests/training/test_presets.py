@@ -53,6 +53,27 @@ def test_the_linear_schedule_warms_holds_and_falls_to_zero():
     assert factors == pytest.approx([0.5, 1, 1, 0.5, 0])
 
 
+def test_r_drop_comes_with_a_budget_that_would_learn_the_corpus_by_heart():
+    assert plan(epochs=12).training.r_drop == plan(minutes=600).training.r_drop == 1
+    without = [
+        plan(),
+        plan(epochs=11),
+        plan(minutes=600, tokens=10**8),
+        plan(epochs=50, preset="base"),
+        plan(epochs=50, config={"model": {"dropout": 0}}),
+        plan(epochs=50, config={"training": {"r_drop": 0}}),
+    ]
+    assert [one.training.r_drop for one in without] == [0] * len(without)
+
+
+def test_minutes_with_r_drop_are_planned_for_half_as_many_epochs():
+    with_it = plan(minutes=240, preset="small")
+    without = plan(minutes=120, preset="small", config={"training": {"r_drop": 0}})
+    assert with_it.training.r_drop == 1
+    assert with_it.model == without.model
+    assert with_it.training.batch_tokens == without.training.batch_tokens
+
+
 def test_auto_follows_the_corpus_the_device_and_the_budget():
     assert plan(tokens=10_000).size == plan(minutes=1).size == "tiny"
     assert plan().size == plan(minutes=30).size == plan(device=GPU, minutes=1).size == "small"
@@ -124,7 +145,7 @@ def test_every_recipe_gives_a_plan():
 
 
 def test_every_setting_is_documented():
-    manual = (ROOT / "docs/guides/training.md").read_text("utf-8")
+    manual = (ROOT / "docs/reference/settings.md").read_text("utf-8")
     assert [
         name
         for name in asdict(ModelConfig()) | asdict(TrainingConfig())

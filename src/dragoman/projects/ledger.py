@@ -1,4 +1,4 @@
-"""The file of records beside an output, as `docs/guides/projects.md` describes it.
+"""The file of records beside an output, as `docs/reference/projects.md` describes it.
 
 A record is a line of JSON, with a blank line after it, so that git merges changes to neighbours.
 Only one file's records are in memory at a time. Each file that is done goes into a journal at

@@ -1,0 +1,61 @@
+site_name: dragoman
+site_description: Translate with the Transformer of "Attention Is All You Need".
+
+theme:
+  name: readthedocs
+  highlightjs: false
+
+# With --strict, any of these fails the build.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Welcome: index.md
+  - "Guides: translating":
+      - guides/installing.md
+      - guides/translating.md
+      - guides/models.md
+      - guides/languages.md
+      - guides/documents.md
+      - guides/glossaries.md
+      - guides/review.md
+      - guides/projects.md
+      - guides/server.md
+      - guides/quickstart-zh.md
+  - "Guides: training":
+      - guides/training.md
+      - guides/evaluating.md
+      - guides/fine-tuning.md
+      - guides/few-pairs.md
+      - guides/scale.md
+  - "Guides: studying the model":
+      - guides/tutorial.md
+      - guides/tutorial-zh.md
+      - guides/model.md
+      - guides/attention.md
+      - guides/ablations.md
+      - guides/parsing.md
+      - guides/other-shapes.md
+  - Reference:
+      - reference/terms.md
+      - reference/corpora.md
+      - reference/settings.md
+      - reference/formats.md
+      - reference/checks.md
+      - reference/projects.md
+      - reference/server.md
+      - reference/python.md
+      - reference/pretrained.md
+      - reference/model-folder.md
+      - reference/limits.md
+      - reference/paper.md
+      - reference/experiments.md
+      - reference/benchmarks.md
+  - Internals:
+      - internals/architecture.md
+      - internals/engine.md
+      - internals/kernels.md
+      - internals/contributing.md

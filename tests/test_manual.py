@@ -1,0 +1,50 @@
+"""The manual builds, its links lead somewhere, and its commands are ones that dragoman has."""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from places import ROOT
+
+from dragoman.cli import COMMANDS, translate
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RECIPES = sorted((ROOT / "recipes").glob("*.toml"))
+
+# After a prompt, a pipe or a recipe's indented comment, and up to the next pipe or comment.
+COMMAND = re.compile(r"(?:^|^\$ |\| |^#   )dragoman ([a-z]+ [^|#\n]*)", re.M)
+
+
+def commands_of(path):
+    text = path.read_text("utf-8")
+    if path.suffix == ".md":
+        text = "".join(re.findall(r"```(?:sh|console)\n(.*?)```", text, re.S))
+    return COMMAND.findall(re.sub(r"\\\n#?", "", text))
+
+
+def test_the_site_builds_with_no_broken_link(tmp_path):
+    build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    result = subprocess.run(build, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_every_command_that_is_shown_has_only_flags_that_exist():
+    commands = [command for path in PAGES + RECIPES for command in commands_of(path)]
+    assert len(commands) > 80
+    for command in commands:
+        name, *words = shlex.split(command)
+        parser = argparse.ArgumentParser(command, allow_abbrev=False)
+        COMMANDS[name].configure(parser)
+        if COMMANDS[name] is translate:
+            words = translate.with_targets_joined(words)
+        assert parser.parse_known_intermixed_args(words)[1] == [], command
+
+
+@pytest.mark.parametrize("path", PAGES + RECIPES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_every_file_of_ours_that_is_named_exists(path):
+    ours = r"(?<![\w/])(?:docs|examples|benchmarks|recipes|src|native|tests)/[\w./-]*\w"
+    named = re.findall(ours, path.read_text("utf-8"))
+    assert [name for name in named if not (ROOT / name).exists()] == []
