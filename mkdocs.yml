@@ -4,6 +4,7 @@ site_description: Translate with the Transformer of "Attention Is All You Need".
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [site.css]
 
 # With --strict, any of these fails the build.
 validation:
