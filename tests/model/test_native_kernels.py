@@ -263,14 +263,15 @@ def test_wrong_shapes_and_indices_are_errors_and_not_crashes(kernels):
         lambda: kernels.product(x.astype("d"), x.T, None, 0, False, x[:, :4]),
         lambda: kernels.norm(x, losses, None, 1e-5, True, x),
         lambda: kernels.relu_and_drop(x[:, ::2], 0, 0),
-        lambda: kernels.smoothed_loss(x, np.array([0, 1, 2, 16]), 0.1, losses),
+        lambda: kernels.smoothed_loss(x, np.array([0, 1, 2, 16]), 0.1, 0, losses),
+        lambda: kernels.smoothed_loss(x[:3], np.array([0, 1, 2]), 0.1, 1, losses[:3]),
         lambda: kernels.muon_step([[x, x, x[:2]]], 0, 0, 0, [], False),
         lambda: attend_with([0, 5]),
         lambda: attend_with([0, 4], bias=np.zeros((3, 3), np.float32)),
         lambda: attend_with([0, 9, 4]),
         lambda: attend_with([0, 4], heads=4),
     ):
-        with pytest.raises(ValueError, match=r"shapes|matrix|vector|label|sentences|head"):
+        with pytest.raises(ValueError, match=r"shapes|matrix|vector|label|sentences|head|twos"):
             call()
 
 

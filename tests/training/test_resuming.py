@@ -120,15 +120,18 @@ def test_a_signalled_command_resumes(command, tmp_path, number, status):
     assert not list(tmp_path.rglob(".*"))
 
 
-def test_a_real_write_failure_in_the_weights_is_one_line(command, tmp_path):
-    limited = (
+@pytest.mark.parametrize("of_weights", [True, False], ids=["weights", "language identifier"])
+def test_a_real_write_failure_is_one_line(command, tmp_path, of_weights):
+    unpack = "from dragoman.text.identifying import language_chances; language_chances('', ()); "
+    limited = (unpack if of_weights else "") + (
         "import resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); "
         "from dragoman.cli import main; main()"
     )
     arguments = [sys.executable, "-B", "-c", limited, *command[0][len(COMMAND) :], tmp_path]
     result = subprocess.run(arguments, capture_output=True, text=True)
     assert result.returncode == 1
-    assert result.stderr.splitlines()[-1].startswith(f"error: cannot write {tmp_path}")
+    cause = f"cannot write {tmp_path}" if of_weights else "cannot unpack the language identifier"
+    assert result.stderr.splitlines()[-1].startswith(f"error: {cause}")
     assert not list(tmp_path.rglob(".*"))
 
 

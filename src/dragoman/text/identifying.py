@@ -5,6 +5,8 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
+from dragoman.system.errors import DragomanError
+
 SAMPLE_CHARACTERS = 2000  # more would take longer, and seldom change the answer
 
 _WRITTEN_LIKE = {"wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "no": "nb"}
@@ -23,4 +25,10 @@ def language_chances(text: str, expected: Collection[str]) -> Counter[str]:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    try:
+        return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    except OSError as error:
+        raise DragomanError(
+            "cannot unpack the language identifier into the temporary folder: "
+            f"{error.strerror or error}. Free some space there, or name another in TMPDIR."
+        ) from None
