@@ -120,7 +120,8 @@ def _history(notes: Mapping[str, Any]) -> str:
         return f"elsewhere, and imported from {notes['imported']}"
     trained = counted(notes["step"], "step")
     if "valid_loss" in notes:
-        trained += f" ({notes['epoch']:g} epochs), validation {show_quality(dict(notes))}"
+        epochs = "1 epoch" if notes["epoch"] == 1 else f"{notes['epoch']:g} epochs"
+        trained += f" ({epochs}), validation {show_quality(dict(notes))}"
     if "averaged" in notes:
         trained += f", the average of {notes['averaged']} checkpoints"
     return trained
