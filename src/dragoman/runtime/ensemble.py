@@ -1,6 +1,5 @@
 """An ensemble: several models write one translation, each token by their mean probability."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
@@ -47,8 +46,7 @@ class EnsembleEngine:
         return self._lanes.run(requests, on_finish)
 
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
-        results = self.run(list(map(Request.forced, sources, targets)))
-        return [found[0].log_prob if found else math.nan for found in results]
+        return self._lanes.force(sources, targets)
 
     def embed(self, sources: Sequence[Ids]) -> NoReturn:
         raise DragomanError("an ensemble only translates. Embed with one model.")

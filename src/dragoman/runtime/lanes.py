@@ -55,6 +55,13 @@ class Lanes:
             raise job.failure
         return job.results()
 
+    def force(
+        self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
+    ) -> list[float]:
+        """The log-probability of each target given its source, by forced decoding."""
+        results = self.run(list(map(Request.forced, sources, targets)))
+        return [found[0].log_prob if found else math.nan for found in results]
+
     def _open_lanes(self) -> list[Lane]:
         """Fit the lanes to the work that there is now. Returns the new ones, for driving."""
         with self.queue.lock:

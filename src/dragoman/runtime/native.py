@@ -71,8 +71,7 @@ class NativeEngine:
         return self._lanes.run(requests, on_finish)
 
     def force(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
-        results = self.run(list(map(Request.forced, sources, targets)))
-        return [found[0].log_prob if found else math.nan for found in results]
+        return self._lanes.force(sources, targets)
 
     def embed(self, sources: Sequence[Ids]) -> "Array":
         import numpy as np

@@ -74,7 +74,8 @@ _FRESH_EPOCHS = 2  # text is not yet learned by heart
 _DROPOUT_PER_DOUBLING, _MAX_DROPOUT = 0.065, 0.3
 _DROPOUTS = ("dropout", "attention_dropout", "ff_dropout")
 
-# R-Drop doubles the work of an epoch. From so many epochs on, it gains more than twice as many do.
+# R-Drop doubles the work of an epoch. From so many epochs on, that costs no BLEU at equal work,
+# and the validation loss is lower.
 _R_DROP_EPOCHS, _R_DROP = 12, 1.0
 
 # Batches, in target tokens.
