@@ -137,11 +137,12 @@ def test_the_english_french_recipe_has_the_papers_changes():
 def test_every_recipe_gives_a_plan():
     recipes = list((ROOT / "recipes").glob("*.toml"))
     assert recipes
-    assert all(
-        plan(config=recipe).max_steps
+    open_ended = [
+        recipe.stem
         for recipe in recipes
-        if "[variants]\n" not in recipe.read_text()
-    )
+        if "[variants]\n" not in recipe.read_text() and not plan(config=recipe).max_steps
+    ]
+    assert open_ended == ["table-3"]  # whose runs end when validation stops improving
 
 
 def test_every_setting_is_documented():
