@@ -1,9 +1,9 @@
 """The Transformer beside an LSTM with attention, of like size and on the same batches.
 
-    python benchmarks/recurrent.py                  # single captions, each model to its end
-    python benchmarks/recurrent.py --join 6         # up to six captions as one sentence
-    python benchmarks/recurrent.py --join 6 --tune  # other rates, for --epochs or two epochs
-    python benchmarks/recurrent.py --join 6 --cores # tokens a second, by the number of cores
+    python benchmarks/recurrent.py                   # single captions, each model to its end
+    python benchmarks/recurrent.py --tune            # the same, at half and twice each rate too
+    python benchmarks/recurrent.py --join 6          # up to six captions as one sentence
+    python benchmarks/recurrent.py --join 6 --cores  # tokens a second, by the number of cores
 
 Both train in float32 with Adam, in the same loop, and are scored on the validation pairs. Without
 --epochs, each trains until validation stops improving. The same command again resumes.
@@ -23,16 +23,17 @@ from measuring import print_table, spread, training_records
 from dragoman import Translator, evaluate, train
 from dragoman.data.corpus import Pair, open_corpus
 from dragoman.scoring.metrics import bleu, bleu_of
+from dragoman.scoring.significance import paired_bootstrap
 from dragoman.studies.lengths import group_by_length
 from dragoman.system.figures import new_figure, saving
 from dragoman.system.machine import cores
 
 VOCABULARY, BATCH_TOKENS, WARM_UP_STEPS = 4000, 700, 100
 VALID_PAIRS = 300  # after each epoch. The LSTM decodes with no cache, so more would be slow
-TUNING_EPOCHS, TIMED_STEPS, ROUNDS = 2, 40, 3
+TIMED_STEPS, ROUNDS = 40, 3
 CLASSES = {"Transformer": None, "LSTM": Lstm}
-RATES = {"Transformer": 0.0025, "LSTM": 0.004}
-"""The best for each on single captions by --tune, which tries half and twice these."""
+RATES = {"Transformer": 0.0025, "LSTM": 0.002}
+"""For runs to the end. docs/reference/experiments.md says how they were chosen."""
 
 
 def joined(pairs: list[Pair], most: int) -> list[Pair]:
@@ -104,6 +105,8 @@ class Race:
             rows.append([kind, f"{run['parameters']:,}", f"{run['curve'][-1][0]:.0f}", *scores])
         lengths = [group.name for group in groups]
         print_table(["", "Parameters", "Epochs", "BLEU", *(f"{n} words" for n in lengths)], rows)
+        first, second = (run["translations"] for run in runs.values())
+        print(f"p = {paired_bootstrap(first, second, self.references):.3f}")
 
         with saving(self.out / "recurrent.png") as save:
             figure = new_figure(9, 3.4)
@@ -146,7 +149,7 @@ def main() -> None:
     elif arguments.tune:
         for kind, rate in RATES.items():
             for factor in (1, 0.5, 2):
-                race.result(kind, arguments.epochs or TUNING_EPOCHS, factor * rate)
+                race.result(kind, arguments.epochs, factor * rate)
     else:
         race.compare(arguments.epochs)
 
