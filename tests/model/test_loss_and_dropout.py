@@ -118,21 +118,23 @@ def test_bfloat16_products_give_nearly_the_float32_gradients(batch):
 
 
 @pytest.mark.parametrize(
-    ("cpu", "with_kernels", "without"),
+    ("cpu", "narrow", "wide", "without"),
     [
-        ({"avx512_f": True, "avx512_bf16": True}, torch.int16, torch.bfloat16),
-        ({"avx2": True}, torch.int16, torch.float32),
-        ({"avx512_bf16": True, "amx_bf16": True}, torch.bfloat16, torch.bfloat16),
+        ({"avx512_f": True, "avx512_bf16": True}, torch.int16, torch.int16, torch.bfloat16),
+        ({"avx2": True}, torch.int16, torch.int16, torch.float32),
+        ({"avx512_bf16": True, "amx_bf16": True}, torch.int16, torch.bfloat16, torch.bfloat16),
     ],
 )
-def test_each_kind_of_cpu_gets_its_number_type(monkeypatch, cpu, with_kernels, without):
+def test_each_kind_of_cpu_gets_its_number_type(monkeypatch, cpu, narrow, wide, without):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: cpu)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True, raising=False)
     assert hardware.product_dtype(CPU, "auto") == without
     assert hardware.product_dtype(CPU, "int16") == torch.float32
     monkeypatch.setattr(native, "kernels", object())
-    assert hardware.product_dtype(CPU, "auto") == with_kernels
+    assert hardware.product_dtype(CPU, "auto") == narrow
+    assert hardware.product_dtype(CPU, "auto", d_model=256) == narrow
+    assert hardware.product_dtype(CPU, "auto", d_model=512) == wide
 
 
 @pytest.mark.parametrize("kernels", ["torch", None])

@@ -13,6 +13,9 @@ from dragoman.system.compiled import training_kernels
 from dragoman.system.errors import DragomanError, counted, warn
 from dragoman.system.machine import check_threads
 
+AMX_LEAST_WIDTH = 512
+"""From this d_model on, Intel's AMX gains more in the products than our kernels do around them."""
+
 
 def choose_device(name: str, threads: int | None) -> torch.device:
     """`name` is auto, cpu, cuda, cuda:N or mps. Any `threads` holds for the whole process."""
@@ -68,9 +71,10 @@ def has_bfloat16(device: torch.device) -> bool:
     )
 
 
-def product_dtype(device: torch.device, precision: str) -> torch.dtype:
+def product_dtype(device: torch.device, precision: str, d_model: int = 0) -> torch.dtype:
     """The type of training's matrix products. Weights are always float32.
 
+    Without a `d_model`, this is the type for the tuned presets, which are narrow.
     A rule decides this and not a timing, so that a resumed run rounds as it did before.
     """
     has_int16 = device.type == "cpu" and native.kernels is not None
@@ -81,7 +85,8 @@ def product_dtype(device: torch.device, precision: str) -> torch.dtype:
             precision = "bfloat16" if has_bfloat16(device) else older
         else:
             # AVX-512 multiplies int16 as fast as bfloat16, but Intel's AMX is faster than either.
-            int16_wins = has_int16 and not torch.cpu.get_capabilities().get("amx_bf16")
+            has_amx = torch.cpu.get_capabilities().get("amx_bf16")
+            int16_wins = has_int16 and not (has_amx and d_model >= AMX_LEAST_WIDTH)
             precision = "bfloat16" if has_bfloat16(device) and not int16_wins else "int16"
     if precision == "int16" and not has_int16:
         precision = "float32"

@@ -34,7 +34,8 @@ class Learner:
         model_class: ModelClass | None = None,
     ):
         self.batches, self.ranks = batches, ranks
-        dtype = self.dtype = product_dtype(ranks.device, plan.training.precision)
+        dtype = product_dtype(ranks.device, plan.training.precision, plan.model.d_model)
+        self.dtype = dtype
         torch.manual_seed(batches.seed)
         self.model = _build(plan, batches, model_class).to(ranks.device)
         self.optimizer = Optimizer(self.model, plan.training, dtype)

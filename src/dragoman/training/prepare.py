@@ -168,7 +168,7 @@ def _make_plan(
 ) -> Plan:
     settings, device = inputs.settings, ranks.device
     shape = inputs.start.model if inputs.start else None
-    dtype = hardware.product_dtype(device, filters.precision)
+    dtype = hardware.product_dtype(device, filters.precision, shape.d_model if shape else 0)
     speed = presets.Device(device.type == "cuda", ranks.count * hardware.matrix_rate(device, dtype))
     is_own_class = inputs.own.model is not None
     if settings.minutes and inputs.seconds_spent:
@@ -265,7 +265,7 @@ def _describe_plan(
     if plan.stop_early:
         limits.append("until validation stops improving")
 
-    dtype = hardware.product_dtype(ranks.device, recipe.precision)
+    dtype = hardware.product_dtype(ranks.device, recipe.precision, plan.model.d_model)
     device = hardware.describe(ranks.device, dtype, is_own_class=inputs.own.model is not None)
     if ranks.count > 1:
         device = f"{ranks.count} × {device}"
