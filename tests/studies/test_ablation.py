@@ -77,9 +77,11 @@ def test_an_ablation_gives_equal_tokens_survives_divergence_and_resumes(cli, tmp
     monkeypatch.setattr(ablation, "train", interrupted_once)
     assert cli(*command)[0] == 130
     assert "baseline" in (out / "results.md").read_text()
-    status, table, _ = cli(*command)
+    status, table, progress = cli(*command)
     assert (status, table) == (0, (out / "results.md").read_text())
-    assert cli(*command)[1] == table
+    assert "[1/6] baseline" in progress
+    _, again, progress = cli(*command, "--quiet")
+    assert (again, "[1/6]" in progress) == (table, False)
     assert trained == ["baseline", "baseline", "one-head", "one-head", "same", "wild", "halves"]
 
     rows = {row["variant"]: row for row in csv.DictReader((out / "results.csv").open())}

@@ -34,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     about = "Runs of the baseline, to show the noise. 3 by default, and no fewer than --seeds."
     add("--baseline-seeds", metavar="N", type=int, default=3, help=about)
     add("--by-length", action="store_true", help="Also score and plot by the source's length.")
+    add("--quiet", action="store_true", help="Show no progress.")
     options.device(parser)
 
 
