@@ -4,7 +4,7 @@ import shutil
 
 import nltk
 import pytest
-from helpers import MICRO, random_model
+from helpers import MICRO, random_model, read_metrics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from places import STORED
@@ -96,16 +96,27 @@ def test_an_endless_sentence_is_parsed_in_pieces_and_an_endless_word_is_kept(par
 
 
 @pytest.mark.parametrize("start", ["run", "imported", "t5", None])
-def test_any_model_can_be_fine_tuned_into_a_parser(tmp_path, treebank, parser, start):
+@pytest.mark.parametrize("low_rank", [0, 4])
+def test_any_model_can_be_fine_tuned_into_a_parser(tmp_path, treebank, parser, start, low_rank):
     stored = STORED / f"2/{start}"
     start = shutil.copytree(stored, tmp_path / "start") if start else parser
-    config = {"training": {"valid_pairs": 2, "batch_tokens": 100}}
+    config = {"training": {"valid_pairs": 2, "batch_tokens": 100, "low_rank": low_rank}}
     out = train(
         treebank, out=tmp_path / "out", from_model=start, steps=6, config=config, quiet=True
     )
     for engine in ("auto", "torch"):
         (tree,) = Translator.load(out, engine=engine).parse(["the dog ř."], beam=1)
         assert read_tree(tree).words == ("the", "dog", "ř", ".")
+    # Only a model that parses already has a score to beat.
+    assert (read_metrics(out)[0]["step"] == 0) == (start == parser)
+
+
+def test_low_rank_updates_teach_a_translator_the_tokens_of_trees(tmp_path, treebank, model):
+    config = {"training": {"valid_pairs": 10, "low_rank": 8}}
+    out = train(
+        treebank, out=tmp_path / "out", from_model=model, steps=200, config=config, quiet=True
+    )
+    assert Translator.load(out).parse(["the dog sees a red cat."]) == [DOG]
 
 
 def test_a_model_or_corpus_of_the_other_kind_is_refused(cli, parser, model, treebank, tmp_path):

@@ -44,6 +44,18 @@ def test_the_loss_and_gradients_are_those_of_the_merged_network(variant):
     assert (layer.weight.grad, adapted.embedding.grad) == (None, None)
 
 
+@pytest.mark.parametrize("variant", ["paper", "T5 1.1", "Marian"])
+def test_with_new_tokens_the_tables_get_the_gradients_of_the_whole_network(variant):
+    whole, chance = random_model(**VARIANTS[variant]), random.Random(0)
+    tokens = range(whole.config.vocab_size)
+    adapted = AdaptedNetwork(whole.config, 3, tokens, has_new_tokens=True).eval()
+    adapted.set_weights(whole.get_weights())
+    batch = teacher_forced(random_sentences(chance, 8), random_sentences(chance, 8), CPU)
+    sum(model.loss(*batch, 0.1) for model in (adapted, whole)).backward()
+    assert_close(adapted.embedding.grad, whole.embedding.grad, rtol=1e-3, atol=1e-4)
+    assert_close(adapted.output_matrix.grad, whole.output_matrix.grad, rtol=1e-3, atol=1e-4)
+
+
 def adapt(model, out, **options):
     return train(PAIRS, valid=PAIRS, from_model=model, out=out, steps=30, **options)
 

@@ -41,15 +41,23 @@ class LowRankLinear(nn.Module):
 class AdaptedNetwork(Network):
     """Only thin matrices and norms learn, in the decoder and the upper half of the encoder.
 
-    The loss's softmax is over `tokens` alone. They must include every label.
+    The loss's softmax is over `tokens` alone. They must include every label. If some of them are
+    new to the model, as a parser's brackets are, the tables of tokens learn too.
     """
 
     tokens: Tensor
     places: Tensor
 
-    def __init__(self, config: ModelConfig, rank: int, tokens: Sequence[int]):
+    def __init__(
+        self, config: ModelConfig, rank: int, tokens: Sequence[int], has_new_tokens: bool = False
+    ):
         super().__init__(config)
         self.requires_grad_(False)
+        if has_new_tokens:
+            target_embedding = getattr(self, self.spec.last_stack.embedding)
+            for table in (target_embedding, self.output_matrix, self.output_bias):
+                if table is not None:
+                    table.requires_grad_()
         for stack in self.spec.stacks.values():
             # No gradient has to go back through the lower half of the encoder, if that is kept.
             first = 0 if stack.is_causal else len(stack.layers) // 2

@@ -72,7 +72,7 @@ def _build(plan: Plan, batches: BatchStream, model_class: ModelClass | None) -> 
     in_use = [corpus.tokens_in_use() for corpus in batches.corpus.corpora]
     tokens = np.unique(np.concatenate([[END], *in_use]))
     tokens = tokens[tokens < plan.model.vocab_size]
-    return AdaptedNetwork(plan.model, plan.training.low_rank, tokens.tolist())
+    return AdaptedNetwork(plan.model, plan.training.low_rank, tokens.tolist(), plan.has_new_tokens)
 
 
 def follow(ranks: Ranks, folder: RunFolder, seed: int, model_class: ModelClass | None) -> None:

@@ -191,7 +191,8 @@ class Trainer:
         if done and done[-1]["step"] == state.step:
             return False
         if state.step == 0:
-            return bool(self.bundle.weights)  # fine-tuning has a model to beat
+            # Fine-tuning has a model to beat, unless that has never seen the tokens to write.
+            return bool(self.bundle.weights) and not self.plan.has_new_tokens
         if spent:
             return True
         # Time is not spent on a validation when the last one is about to follow.

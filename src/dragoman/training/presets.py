@@ -212,8 +212,7 @@ def make_plan(
         recipe = _tuned_recipe(settings, corpus, tokens, model, fine_tuning=start is not None)
         recipe = replace(recipe, r_drop=r_drop)
 
-    # Low-rank updates leave the embedding alone, so they cannot teach a parser its new tokens.
-    can_adapt = start is not None and start.vocab_size == vocab_size and not is_own_class
+    can_adapt = start is not None and not is_own_class
     if _low_rank(settings, corpus, model, can_adapt):
         model, recipe = _for_adapting(settings, model, recipe)
     if is_plain_text:  # smoothing helps a search, but would spoil the perplexity
@@ -234,6 +233,7 @@ def make_plan(
         stop_early=not settings.budget,
         corpora=len(corpus.corpora),
         sampling_temperature=settings.temperature,
+        has_new_tokens=start is not None and start.vocab_size < vocab_size,
     )
 
 
@@ -244,8 +244,8 @@ def _low_rank(settings: Settings, corpus: Mixture, model: ModelConfig, can_adapt
         return can_adapt and is_large and corpus.target_tokens <= _MOST_TO_ADAPT_ON
     if settings.training["low_rank"] and not can_adapt:
         raise DragomanError(
-            "low_rank is for fine-tuning with --from, with no new tokens and no class of your "
-            "own. Remove it from the config."
+            "low_rank is for fine-tuning with --from, with no class of your own. Remove it from "
+            "the config."
         )
     return bool(settings.training["low_rank"])
 

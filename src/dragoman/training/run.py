@@ -316,7 +316,8 @@ def _conclude(state: State, asked: RunArguments, folder: RunFolder, display: Dis
     if best := state.best:
         if best["step"] == 0:
             warn("fine-tuning improved neither validation score, so the model is left unchanged.")
-        before = f", from {show_quality(state.validations[0])} before" if asked.from_model else ""
+        first = state.validations[0]
+        before = f", from {show_quality(first)} before" if first["step"] == 0 else ""
         display.say(
             f"Done in {clock(state.seconds)}. {folder.path} holds the model of step "
             f"{best['step']:,}, with validation {show_quality(best)}{before}."

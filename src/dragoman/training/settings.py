@@ -145,6 +145,7 @@ class Plan:
     first_step: int = 0
     first_seconds: float = 0.0
     mask: int = UNKNOWN  # the token for a gap, if the model is a lone encoder
+    has_new_tokens: bool = False  # which the model that is fine-tuned did not have
 
     def to_toml(self, settings: Settings) -> str:
         """A file that `--config` takes to run the same again."""
