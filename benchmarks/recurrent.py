@@ -71,7 +71,7 @@ class Race:
 
     def train(self, kind: str, rate: float, folder: Path, **options: object) -> None:
         options |= {"model": CLASSES[kind], "config": config(rate), "device": "cpu", "quiet": True}
-        train(self.pairs, valid=self.valid, out=folder, **options)
+        train(self.pairs, out=folder, **options)
 
     def result(self, kind: str, epochs: float | None, rate: float) -> dict:
         name = f"{kind}-{epochs or 'end'}-{rate:g}"
@@ -83,7 +83,7 @@ class Race:
         return found
 
     def run(self, kind: str, epochs: float | None, rate: float, folder: Path) -> dict:
-        self.train(kind, rate, folder, epochs=epochs)
+        self.train(kind, rate, folder, epochs=epochs, valid=self.valid)
         translator = Translator.load(folder, model=CLASSES[kind], engine="torch")
         records = map(json.loads, (folder / "metrics.jsonl").read_text("utf-8").splitlines())
         return {
@@ -122,10 +122,12 @@ class Race:
     def time(self) -> None:
         counts = sorted({1, max(1, cores() // 2), cores()})
         speeds = {(kind, count): [] for kind in RATES for count in counts}
+        # Only the steps are timed, and validating an untrained LSTM would take far longer.
+        brief = {"steps": TIMED_STEPS, "valid": [min(self.valid, key=lambda pair: len(pair[0]))]}
         for _ in range(ROUNDS):
             for (kind, count), own in speeds.items():
                 with tempfile.TemporaryDirectory() as scratch:
-                    self.train(kind, RATES[kind], Path(scratch), steps=TIMED_STEPS, threads=count)
+                    self.train(kind, RATES[kind], Path(scratch), threads=count, **brief)
                     records = training_records(Path(scratch))
                 own.append(statistics.median(one["tokens_per_second"] for one in records))
         rows = [[kind, *(spread(speeds[kind, n], ",.0f") for n in counts)] for kind in RATES]
