@@ -193,10 +193,8 @@ def draw(curves: dict[str, list[Point]], goal: float, machine: str, path: Path) 
     axes = figure.subplots()
     axes.axhline(goal, color="0.7", linestyle=":", linewidth=1)
     for name, curve in curves.items():
-        (line,) = axes.plot(*zip(*curve, strict=True), "o-", markersize=5)
-        axes.annotate(
-            name, curve[-1], (0, 8), textcoords="offset points", ha="center", color=line.get_color()
-        )
+        axes.plot(*zip(*curve, strict=True), "o-", markersize=5, label=name)
+    axes.legend(loc="lower right", frameon=False)
     axes.set(
         xlabel="Seconds from raw text to the saved model", ylabel="BLEU", xlim=0, ylim=(0, goal + 8)
     )

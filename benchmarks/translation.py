@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 
 from measuring import DRAGOMAN, install, print_table, spread, watch
 
+import dragoman
 from dragoman.data.corpus import open_corpus
 from dragoman.scoring import metrics
 from dragoman.spec.bundle import Bundle
@@ -165,7 +166,7 @@ class Bench:
         print_table(header, rows)
 
     def start(self) -> None:
-        compileall.compile_dir(Path(metrics.__file__).parent, quiet=1)  # as `pip install` would
+        compileall.compile_dir(Path(dragoman.__file__).parent, quiet=1)  # as `pip install` would
         rows = []
         for case in self.cases():
             trial, (texts, _) = case.trial("ctranslate2"), case.pairs("test", 5 * self.rounds)
