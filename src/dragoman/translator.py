@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 from dragoman.convert.cache import folder_of, folders_of_all, pair_of
-from dragoman.documents.document import SourceFile
+from dragoman.formats.document import SourceFile
 from dragoman.parsing import search as parsing
 from dragoman.runtime.engines import EngineName, EngineSettings
 from dragoman.runtime.loaded import LoadedEnsemble, LoadedModel

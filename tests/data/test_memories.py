@@ -1,7 +1,7 @@
 """TMX, XLIFF and PO files as corpora, and as the entries of a memory."""
 
 import pytest
-from formats import convert, opened
+from converting import convert, opened
 
 from dragoman import DragomanError
 from dragoman.data.corpus import open_corpus

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from lxml import etree
 from scripted import best, scripted, searches
 
-from dragoman.documents.document import SourceFile
+from dragoman.formats.document import SourceFile
 from dragoman.text.segments import Segment
 from dragoman.translating import pipeline
 from dragoman.translating.decoding import Options

@@ -167,8 +167,8 @@ def _router(args: Namespace, languages: list[str]) -> "Router":
 
 def _is_document(args: Namespace) -> bool:
     """Or else it is lines of text. What is neither is refused."""
-    from dragoman.documents import ARCHIVES, FORMATS, refuse_structured
-    from dragoman.documents.structured import START_BYTES
+    from dragoman.formats import ARCHIVES, FORMATS, refuse_structured
+    from dragoman.formats.structured import START_BYTES
     from dragoman.text.lines import open_bytes
 
     if not args.file:

@@ -3,7 +3,6 @@
 Each is a corpus, whose pairs have no inline codes, and has entries, which keep their placeholders.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,13 +10,20 @@ from pathlib import Path
 
 from lxml import etree
 
-from dragoman.data import plurals
-from dragoman.data.catalogues import STRAY_BYTES, Catalogue, Message
 from dragoman.data.columns import UnclearPair, choose_pairs, is_reversed
 from dragoman.data.entries import Entry
-from dragoman.data.inline import InlineReader, plain_text
 from dragoman.data.spelling import spelt_pair
-from dragoman.data.units import UNITS, UnitPart, unit_context, unit_parts, whole_unit
+from dragoman.formats.inline_xml import InlineReader, plain_text
+from dragoman.formats.po import plurals
+from dragoman.formats.po.catalogue import STRAY_BYTES, Catalogue, Message
+from dragoman.formats.xliff.units import (
+    UNITS,
+    UnitPart,
+    is_trusted,
+    unit_context,
+    unit_parts,
+    whole_unit,
+)
 from dragoman.text import xmlfiles
 from dragoman.text.languages import Languages, best_match, find_tag, same_language
 from dragoman.text.lines import open_bytes
@@ -28,7 +34,6 @@ Pair = tuple[str, str]
 
 _SAMPLE_VARIANTS = 10_000  # enough of a TMX to show its languages
 _NAMES_SHOWN = 20
-_UNREVIEWED = re.compile("new|needs-.*|.*[:-]needs-review")
 
 
 def _elements(path: Path, *names: str) -> Iterator[Element]:
@@ -161,14 +166,6 @@ def _as_a_whole(unit: Element, parts: list[UnitPart]) -> list[UnitPart]:
     if local(unit) == "trans-unit" and len(parts) > 1 and all(map(is_trusted, parts)):
         return [whole_unit(unit)]
     return []
-
-
-def is_trusted(part: UnitPart) -> bool:
-    if not part.is_translated:
-        return False
-    if part.state in ("reviewed", "final"):
-        return True  # a reviewer's tool may have left the subState as it was
-    return not _UNREVIEWED.fullmatch(part.holder.get("subState") or part.state)
 
 
 def _xliff_pairs(path: Path) -> list[Languages]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from dragoman.data.inline import KeptSpan, is_placeholder
+from dragoman.formats.inline_xml import KeptSpan, is_placeholder
 from dragoman.text.segments import Code, Content, numbered_placeholder, spelt_out
 
 _IDENTIFYING = ("id", "x", "dataRef", "equiv")  # attributes, the surest first

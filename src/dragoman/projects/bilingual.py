@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
-from dragoman import documents
-from dragoman.documents.document import Held, SourceFile
+from dragoman import formats
+from dragoman.formats.document import Held, SourceFile
 from dragoman.projects.pairing import LEAST_SIMILARITY
 from dragoman.projects.readback import Unmatched, quietly
 from dragoman.projects.records import (
@@ -33,7 +33,7 @@ Records = dict[Hashable, Record]
 
 def held_in(file: SourceFile) -> list[Held]:
     with quietly():
-        return documents.bilingual_format(file.name).held(file)
+        return formats.bilingual_format(file.name).held(file)
 
 
 def with_corrections(records: Iterable[Record], held: Iterable[Held]) -> Records:
@@ -90,11 +90,9 @@ class BilingualUpdate:
                 emptied.add(unit)
                 self.redone |= {identity_of(one.segment): one for one in parts}
 
-        content = documents.bilingual_format(source.name).carry_over(
-            source, output, carried, emptied
-        )
+        content = formats.bilingual_format(source.name).carry_over(source, output, carried, emptied)
         self.source = replace(source, content=content)
-        self.document = documents.extract(self.source)
+        self.document = formats.extract(self.source)
         self.reused = [self._correction(segment, known) for segment in self.document.segments]
         self.due = [
             s for s, one in zip(self.document.segments, self.reused, strict=True) if not one

@@ -9,8 +9,8 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from dragoman import documents
-from dragoman.documents.structured import START_BYTES
+from dragoman import formats
+from dragoman.formats.structured import START_BYTES
 from dragoman.projects.ledger import JOURNAL_SUFFIX, SUFFIX, ledger_path
 from dragoman.projects.records import FileRecord
 from dragoman.system.errors import warn
@@ -59,16 +59,16 @@ def items_of(folder: Path, copied: Sequence[str], skipped: Collection[Path]) -> 
 
 def _is_translated(path: Path, name: PurePosixPath, copied: Sequence[str]) -> bool:
     suffix = name.suffix.lower()
-    if suffix not in documents.FORMATS:
+    if suffix not in formats.FORMATS:
         return False
-    is_prose = documents.FORMATS[suffix] in ("markdown", "html") and not name.name.startswith(".")
+    is_prose = formats.FORMATS[suffix] in ("markdown", "html") and not name.name.startswith(".")
     if not is_prose and any(fnmatch(name.name.lower(), pattern) for pattern in SETTINGS):
         return False
     parts = (name.name, str(name), *map(str, name.parents))
     if any(fnmatch(part, pattern.rstrip("/")) for part in parts for pattern in copied):
         return False
     if suffix == ".xml" and path.is_file():
-        from dragoman.documents.strings.android import is_android
+        from dragoman.formats.strings.android import is_android
 
         with path.open("rb") as file:
             return is_android(file.read(START_BYTES))

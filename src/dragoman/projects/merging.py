@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from dragoman.documents.document import unicode_codec
+from dragoman.formats.document import unicode_codec
 from dragoman.projects.readback import Output, Unmatched
 from dragoman.projects.records import FileRecord, Record, digest
 from dragoman.text.lines import LINE_END, line_end_of

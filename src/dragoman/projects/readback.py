@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.projects.pairing import Text, pair_up
 from dragoman.projects.records import Record, seen_as, spelt
 from dragoman.system.errors import DragomanError, collected_warnings
@@ -27,11 +27,11 @@ class Unmatched(Exception):
 
 def read_file(path: Path) -> bytes:
     with open_bytes(path) as stream:
-        return stream.read(documents.MAX_BYTES + 1)
+        return stream.read(formats.MAX_BYTES + 1)
 
 
 def is_archive(name: str) -> bool:
-    return name.lower().endswith(documents.ARCHIVES)
+    return name.lower().endswith(formats.ARCHIVES)
 
 
 @contextmanager
@@ -46,11 +46,11 @@ def quietly() -> Iterator[None]:
 
 def segments_of(content: bytes, source: SourceFile) -> Sequence[Segment]:
     """Of an output, which has the format of its source whatever it is called."""
-    keeps = documents.FORMATS[PurePath(source.name).suffix.lower()] in _KEEP_THEIR_ENCODING
+    keeps = formats.FORMATS[PurePath(source.name).suffix.lower()] in _KEEP_THEIR_ENCODING
     file = SourceFile(source.name, content, None, source.encoding if keeps else "utf-8")
     try:
         with quietly():
-            return documents.extract(file).segments
+            return formats.extract(file).segments
     except DragomanError as error:
         raise Unmatched.unreadable(source, error) from None
 

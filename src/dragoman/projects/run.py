@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.projects import files
 from dragoman.projects.bilingual import BilingualUpdate
 from dragoman.projects.files import Item
@@ -78,12 +78,12 @@ class Project:
             if source.resolve().is_relative_to(out.resolve()):
                 raise DragomanError(f"{out} holds the source. Name another folder with --out.")
             return
-        if source.suffix.lower() not in documents.FORMATS:
-            raise documents.unknown_format(str(source))
-        documents.check_output(source, out)
+        if source.suffix.lower() not in formats.FORMATS:
+            raise formats.unknown_format(str(source))
+        formats.check_output(source, out)
         if out.exists() and not out.is_file():
             raise DragomanError(f"{out} is no file. Name a file to write.")
-        if out.resolve() == source.resolve() and not documents.is_bilingual(source.name):
+        if out.resolve() == source.resolve() and not formats.is_bilingual(source.name):
             raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
 
 
@@ -156,7 +156,7 @@ class _Pass(NamedTuple):
         known = Known(
             source, output or None, old, self.ledger.corrections, self.pipeline.memory.has
         )
-        is_bilingual = documents.is_bilingual(source.name)
+        is_bilingual = formats.is_bilingual(source.name)
         return _Waiting(item, (BilingualUpdate if is_bilingual else DocumentUpdate)(known), output)
 
     def _translate(self, group: Sequence[_Waiting]) -> Iterator[Outcome]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.projects import bilingual
 from dragoman.projects.ledger import SUFFIX, Ledger, ledger_path
 from dragoman.projects.readback import Output, Unmatched, read_file
@@ -83,11 +83,11 @@ def _pairs(ledger: Ledger, translated: Path) -> Iterator[tuple[Languages, Record
 
 
 def _as_they_are_now(file: FileRecord, out: Path, languages: Languages) -> list[Record]:
-    if not (file.records and out.is_file() and out.suffix.lower() in documents.FORMATS):
+    if not (file.records and out.is_file() and out.suffix.lower() in formats.FORMATS):
         return file.records
     output = SourceFile(str(out), read_file(out), languages)
     try:
-        if documents.is_bilingual(out.name):
+        if formats.is_bilingual(out.name):
             return [*bilingual.with_corrections(file.records, bilingual.held_in(output)).values()]
         return Output.edited(output.content, output, file.records).with_corrections(
             file.records, output

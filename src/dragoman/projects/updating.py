@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.projects.merging import Layout, Merge, digest_of, head_digest, is_as_before
 from dragoman.projects.pairing import Text, are_keys, pair_by_key, pair_up
 from dragoman.projects.readback import Output, Unmatched, is_archive, quietly, segments_of
@@ -60,7 +60,7 @@ class Update(Protocol):
 class DocumentUpdate:
     def __init__(self, known: Known):
         self.source, self.output = known.source, known.output
-        self.document = documents.extract(self.source)
+        self.document = formats.extract(self.source)
         self.segments = self.document.segments
         self.old = known.old or FileRecord("")
         self.is_adopted = known.old is None and self.output is not None
@@ -99,7 +99,7 @@ class DocumentUpdate:
         if self.document.merge(translations) == self.output:
             return Result(self.output, self.old, translations, [])
         with quietly():  # a document is merged only once
-            self.document = documents.extract(self.source)
+            self.document = formats.extract(self.source)
         self.segments = self.document.segments
         return None
 
@@ -239,7 +239,7 @@ class DocumentUpdate:
         if earlier == records:
             return None
         with quietly():
-            document = documents.extract(self.source)
+            document = formats.extract(self.source)
         content = document.merge(list(map(Record.translating, earlier, document.segments)))
         return Layout(Output.fresh(content, self.source, earlier))
 

@@ -11,7 +11,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from dragoman.documents import FORMATS
+from dragoman.formats import FORMATS
 from dragoman.server import downloads, refusals, schemas, texts
 from dragoman.server.gate import Gate
 from dragoman.server.models import Models

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.review.entries import ReviewEntry, worst_first
 from dragoman.review.page import as_page
 from dragoman.server.faults import log_fault
@@ -46,7 +46,7 @@ def _work(pipe: Pipe) -> None:
 
     languages = tuple(order["languages"]) if order["languages"] else None
     file = SourceFile(order["name"], pipe.receive_bytes(), languages, order["encoding"])
-    document = documents.extract(file)
+    document = formats.extract(file)
     translations: list[Translated] = []
     for batch in list(_batches(document.segments)):  # so that a refusal comes before any work
         pipe.send(batch=batch.as_json())

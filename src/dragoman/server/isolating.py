@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from fastapi import HTTPException
 
-from dragoman.documents.document import SourceFile
+from dragoman.formats.document import SourceFile
 from dragoman.runtime.scheduler import Abandoned, unwanted
 from dragoman.server.wire import Batch, Pipe
 from dragoman.system.errors import DragomanError, warn

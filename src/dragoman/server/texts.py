@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
-from dragoman.documents.linewise import Replacement, replaced, text_lines
-from dragoman.documents.reflow import wrapped_lines
+from dragoman import formats
+from dragoman.formats.document import SourceFile
+from dragoman.formats.linewise import Replacement, replaced, text_lines
+from dragoman.formats.reflow import wrapped_lines
 from dragoman.server import schemas
 from dragoman.server.models import Models
 from dragoman.text.identifying import SAMPLE_CHARACTERS
@@ -156,7 +156,7 @@ def _html_file(text: str, pair: Languages | None) -> SourceFile:
 
 
 def _html_sample(text: str) -> str:
-    return sample_of(documents.extract(_html_file(text, None)).segments)
+    return sample_of(formats.extract(_html_file(text, None)).segments)
 
 
 def sample_of(segments: Iterable[Segment]) -> str:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import PurePath, PureWindowsPath
 from typing import NamedTuple
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.server.downloads import Download
 from dragoman.server.isolating import first_segments, translate_isolated
 from dragoman.server.models import Models
@@ -56,7 +56,7 @@ def safe_name(name: str) -> str:
     path = PurePath(_UNSAFE.sub("_", PureWindowsPath(name).name))
     if len(path.name.encode()) <= _LONGEST_NAME:
         return path.name
-    suffix = path.suffix if path.suffix.lower() in documents.FORMATS else ""
+    suffix = path.suffix if path.suffix.lower() in formats.FORMATS else ""
     return path.name.encode()[: _LONGEST_NAME - len(suffix)].decode(errors="ignore") + suffix
 
 

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from dragoman import documents
-from dragoman.documents.document import SourceFile
+from dragoman import formats
+from dragoman.formats.document import SourceFile
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import atomically
 from dragoman.text.lines import open_bytes
@@ -63,7 +63,7 @@ def translate_documents(
 ) -> list[TranslatedDocument]:
     """The segments of all the files share batches."""
     pipeline.check(options)
-    extracted = [documents.extract(file) for file in files]
+    extracted = [formats.extract(file) for file in files]
     segments = [segment for document in extracted for segment in document.segments]
     done = []
     with progress(sum(map(size, segments))) as advance:
@@ -85,9 +85,9 @@ def translate_file(
     progress: Progress = no_progress,
 ) -> TranslatedDocument:
     if out:
-        documents.check_output(path, out)
+        formats.check_output(path, out)
     with open_bytes(path) as stream:
-        content = stream.read(documents.MAX_BYTES + 1)
+        content = stream.read(formats.MAX_BYTES + 1)
     if out and _is_same(out, path):
         raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
     if review:

@@ -1,0 +1,93 @@
+"""EPUB 2 and 3: the chapters, the table of contents, and the book's title and description."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from urllib.parse import unquote
+
+from dragoman.formats import html
+from dragoman.formats.archives import MAX_XML, Archive
+from dragoman.formats.document import Document, SourceFile
+from dragoman.system.errors import DragomanError
+from dragoman.text import xmlfiles
+from dragoman.text.segments import Place, Segment, Translated, spelt_out
+from dragoman.text.xmlfiles import Element
+
+_CONTAINER, _ENCRYPTION = "META-INF/container.xml", "META-INF/encryption.xml"
+_DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
+
+
+class Book:
+    def __init__(self, file: SourceFile):
+        self._archive = archive = Archive(file, "EPUB")
+        self._language = file.target_language
+        archive.need(_CONTAINER, "EPUB")
+        root_file = archive.parse([_CONTAINER])[_CONTAINER].find(".//{*}rootfile")
+        name = "package" if root_file is None else root_file.get("full-path", "package")
+        archive.need(name, "EPUB")
+        package = archive.parse([name])[name]
+
+        chapters = self._listed(package, name, "application/xhtml+xml")
+        contents = self._listed(package, name, "application/x-dtbncx+xml")
+        self._check(file.name, chapters)
+        self._roots = [package, *archive.parse(contents).values()]
+
+        texts = [*package.iter(f"{_DUBLIN_CORE}title", f"{_DUBLIN_CORE}description")]
+        texts += [
+            one for root in self._roots[1:] for one in root.iterfind(".//{*}navLabel/{*}text")
+        ]
+        texts += [one for root in self._roots[1:] for one in root.iterfind("{*}docTitle/{*}text")]
+        self._texts = [text for text in texts if (text.text or "").strip()]
+        place = file.place(key="title or contents")
+        self.segments = [Segment([" ".join(text.text.split())], place) for text in self._texts]
+
+        self._chapters: dict[str, tuple[Document, int]] = {}
+        for chapter in chapters:
+            own = SourceFile(f"{file.name}, {chapter}", archive.parts[chapter], file.languages)
+            document = html.extract(own, is_xml=True)
+            segments = document.segments
+            self._chapters[chapter] = document, len(segments)
+            for segment in segments:
+                place = Place(file.name, key=f"{chapter}, line {segment.place.line}")
+                self.segments.append(replace(segment, place=place))
+
+    def _listed(self, package: Element, package_name: str, kind: str) -> list[str]:
+        """The parts of this media type, in the order of reading."""
+        order = {one.get("idref"): number for number, one in enumerate(package.iter("{*}itemref"))}
+        items = [item for item in package.iter("{*}item") if item.get("media-type") == kind]
+        items.sort(key=lambda item: order.get(item.get("id"), len(order)))
+        folder = posixpath.dirname(package_name)
+        names = (
+            posixpath.normpath(posixpath.join(folder, unquote(one.get("href", ""))))
+            for one in items
+        )
+        return [name for name in dict.fromkeys(names) if name in self._archive.parts]
+
+    def _check(self, name: str, chapters: list[str]) -> None:
+        parts = self._archive.parts
+        if sum(len(parts[chapter]) for chapter in chapters) > MAX_XML:
+            raise DragomanError(f"{name} has over {MAX_XML // 10**6} MB of text. Split it.")
+        if _ENCRYPTION in parts:  # fonts alone may be in it, and are no obstacle
+            references = self._archive.parse([_ENCRYPTION])[_ENCRYPTION].iter("{*}CipherReference")
+            if {unquote(one.get("URI", "")) for one in references} & set(chapters):
+                raise DragomanError(f"{name} is locked by DRM. Get a copy without it.")
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        remaining: Iterator[Translated] = iter(translations)
+        for text in self._texts:
+            if (translated := next(remaining)).is_changed:
+                text.text = xmlfiles.legal(spelt_out(translated.content))
+        for name, (document, count) in self._chapters.items():
+            self._archive.parts[name] = document.merge(list(islice(remaining, count)))
+
+        for root in self._roots if self._language else ():
+            if root.get(xmlfiles.LANG):
+                root.set(xmlfiles.LANG, self._language)
+            for element in islice(root.iter(f"{_DUBLIN_CORE}language"), 1):
+                element.text = self._language
+        return self._archive.pack()
+
+
+def extract(file: SourceFile) -> Book:
+    return Book(file)

@@ -1,0 +1,41 @@
+"""HTML. The translations are spliced into the source, so all else stays byte for byte."""
+
+import re
+from dataclasses import replace
+
+import webencodings
+
+from dragoman.formats.document import Document, SourceFile
+from dragoman.formats.html.reader import MarkupReader
+from dragoman.formats.html.splicing import SplicedDocument
+
+_HEAD_BYTES = 4096  # The standard asks for the first 1,024, but real pages declare it later.
+_DECLARED_ENCODING = re.compile(
+    rb"""
+    (?: <meta [^<>]* charset      # <meta charset="gbk">
+      | <\?xml [^<>]* encoding    # <?xml version="1.0" encoding="gbk"?>
+    ) \s* = \s* ["']? ([\w-]+)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def extract(file: SourceFile, is_xml: bool = False) -> Document:
+    file = replace(file, encoding=_declared_encoding(file.content) or file.encoding)
+    text, mark = file.decode()
+    encoding = "utf-8" if mark else webencodings.lookup(file.encoding).codec_info.name
+
+    document = SplicedDocument(file, text, mark, encoding)
+    reader = MarkupReader(document, text, is_xml or file.name.lower().endswith(".xhtml"))
+    reader.add_html(0, len(text))
+    reader.finish()
+    return document
+
+
+def _declared_encoding(content: bytes) -> str | None:
+    declared = _DECLARED_ENCODING.search(content[:_HEAD_BYTES])
+    found = webencodings.lookup(declared[1].decode()) if declared else None
+    # A declaration that can be read as ASCII is not in UTF-16, so browsers ignore that claim.
+    if not found or found.name.startswith(("utf-16", "replacement")):
+        return None
+    return str(found.name)

@@ -1,0 +1,84 @@
+"""The attributes that people read, and those that must change so that a page still works."""
+
+import re
+from functools import partial
+
+from dragoman.formats.html.splicing import Output, Span, SplicedDocument
+from dragoman.formats.html.tags import Tag, tokenise, unquoted
+from dragoman.formats.html.text import SPACES, read_text, write_text
+from dragoman.system.errors import warn
+from dragoman.text.segments import Content
+
+# fmt: off
+_ON_ANY_ELEMENT = {
+    "alt", "aria-description", "aria-label", "aria-placeholder", "aria-roledescription",
+    "aria-valuetext", "placeholder", "title",
+}
+_DESCRIPTIONS = {
+    "description", "og:description", "og:image:alt", "og:title", "twitter:description",
+    "twitter:image:alt", "twitter:title",
+}
+# fmt: on
+_BY_ELEMENT = {"optgroup": "label", "option": "label", "th": "abbr", "track": "label"}
+_BUTTONS = ("button", "reset", "submit")
+
+
+def read_attributes(document: SplicedDocument, source: str, tag: Tag) -> None:
+    for name, attribute in tag.attributes.items():
+        if _is_read_by_people(tag, name):
+            pieces = read_text(source, unquoted(source, attribute.span))
+            content = [piece.item for piece in pieces]
+            document.add_passage(attribute.span, content, _write_value, key=name)
+
+    if _submits_its_label(tag):
+        place = document.file.place(document.line_at(tag.span.start))
+        warn(
+            f"{place}: a button's label stays as it is, since its form submits it. "
+            "To have it translated, make it a <button> with a value."
+        )
+    if tag.name == "html":
+        _update_language(document, tag)
+
+
+def keep_submitted_value(document: SplicedDocument, source: str, option: Tag, end: int) -> None:
+    """An option with no value submits its text, so the old text becomes its value."""
+    content = Span(option.span.end, end)
+    texts = [token.span.of(source) for token in tokenise(source, *content) if token.kind == "text"]
+    value = re.sub(f"[{SPACES}]+", " ", "".join(texts)).strip(" ").replace('"', "&quot;")
+    name = Span(option.span.start, option.span.start + len("<option"))
+
+    def rewrite(output: Output) -> str:
+        added = f' value="{value}"' if output.has_changed(content) else ""
+        return output.copy(name) + added + output.copy(Span(name.end, end))
+
+    document.add_rewrite(Span(name.start, end), rewrite)
+
+
+def _is_read_by_people(tag: Tag, name: str) -> bool:
+    if tag.name == "meta" and name == "content":
+        return (tag.get("name") or tag.get("property")).lower() in _DESCRIPTIONS
+    if tag.name == "input" and name == "value":
+        return tag.get("type").lower() in _BUTTONS and not _submits_its_label(tag)
+    return name in _ON_ANY_ELEMENT or name == _BY_ELEMENT.get(tag.name)
+
+
+def _submits_its_label(tag: Tag) -> bool:
+    is_submit_button = tag.name == "input" and tag.get("type").lower() == "submit"
+    return is_submit_button and bool(tag.get("name") and tag.get("value"))
+
+
+def _update_language(document: SplicedDocument, tag: Tag) -> None:
+    languages = document.file.languages
+    names = [name for name in ("lang", "xml:lang") if tag.get(name)]
+    if not languages or not names:
+        return
+    document.file.check_languages(tag.get(names[0]))
+    _, target = languages
+    for name in names:
+        document.add_rewrite(tag.attributes[name].span, partial(_write_value, [target]))
+
+
+def _write_value(content: Content, output: Output) -> str:
+    value = write_text(content, output, quotes=True, no_break_space="&#160;")
+    # Only a template's tag can hold a bare quote.
+    return f"'{value}'" if '"' in value else f'"{value}"'

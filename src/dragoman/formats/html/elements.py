@@ -1,0 +1,126 @@
+"""What HTML's elements mean for a translator, and which of them are open."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dragoman.formats.html.tags import Tag
+
+# fmt: off
+PAIRED = {
+    "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "data", "del", "dfn", "em", "font",
+    "i", "ins", "label", "mark", "nobr", "q", "rb", "ruby", "s", "small", "span", "strike",
+    "strong", "sub", "sup", "time", "u",
+}
+"""Their tags go around words of a sentence."""
+
+_BLOCKS = {
+    "address", "article", "aside", "blockquote", "center", "dd", "details", "dialog", "div", "dl",
+    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6",
+    "header", "hgroup", "hr", "li", "main", "menu", "nav", "ol", "p", "pre", "section", "summary",
+    "table", "ul",
+}
+# fmt: on
+READINGS = {"rp", "rt", "rtc"}
+"""They tell how the text of a `<ruby>` is read."""
+
+_KEPT_WORDS = {"code", "kbd", "math", "samp", "svg", "tt", "var"}
+_NEVER_TEXT = {"script", "style", "xmp"}
+_KEPT = {*_KEPT_WORDS, *READINGS, "pre", "textarea"}
+
+INLINE = {*PAIRED, *READINGS, *_KEPT_WORDS, "br", "img", "input", "wbr"}
+"""They don't interrupt a sentence."""
+
+
+class _ImpliedEnd(NamedTuple):
+    ends: tuple[str, ...]
+    within: tuple[str, ...]  # It ends nothing outside the innermost of these.
+
+
+_PARAGRAPH_END = _ImpliedEnd(("p",), ("button", "object", "table", "template"))
+_IMPLIED_ENDS = {
+    "body": _ImpliedEnd(("head",), ()),
+    "li": _ImpliedEnd(("li",), ("menu", "ol", "ul")),
+    "option": _ImpliedEnd(("option",), ()),
+    "optgroup": _ImpliedEnd(("option", "optgroup"), ()),
+    "tr": _ImpliedEnd(("caption", "td", "th", "tr"), ("table",)),
+    **dict.fromkeys(("dd", "dt"), _ImpliedEnd(("dd", "dt"), ("dl",))),
+    **dict.fromkeys(("rb", "rp", "rt"), _ImpliedEnd(("rb", "rp", "rt"), ("ruby",))),
+    **dict.fromkeys(("td", "th"), _ImpliedEnd(("td", "th"), ("table",))),
+    **dict.fromkeys(
+        ("tbody", "tfoot", "thead"),
+        _ImpliedEnd(("caption", "tbody", "td", "tfoot", "th", "thead", "tr"), ("table",)),
+    ),
+}
+"""For a start tag, the open elements that it ends, as their end tags may be left out."""
+
+
+class Element(NamedTuple):
+    tag: Tag
+    is_translated: bool  # This is said of its content.
+    is_inline: bool
+
+
+def asks_for_translation(tag: Tag) -> bool | None:
+    """What an element says of itself, if anything."""
+    answer = tag.get("translate").lower()
+    if answer == "no" or "notranslate" in tag.get("class").split():
+        return False
+    if "translate" in tag.attributes and answer in ("yes", ""):
+        return True
+    return None
+
+
+def has_translated_content(tag: Tag, parent_has: bool) -> bool:
+    if tag.name in _NEVER_TEXT:
+        return False
+    asks = asks_for_translation(tag)
+    if asks is None:
+        return parent_has and tag.name not in _KEPT
+    return asks
+
+
+class OpenElements:
+    """A stack, in which an element is found by its name at once, however deep it lies."""
+
+    def __init__(self) -> None:
+        self._stack: list[Element] = []
+        self._depths: defaultdict[str, list[int]] = defaultdict(list)
+
+    def __len__(self) -> int:
+        return len(self._stack)
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether text that comes now is to be translated."""
+        return not self._stack or self._stack[-1].is_translated
+
+    def push(self, element: Element) -> None:
+        self._depths[element.tag.name].append(len(self._stack))
+        self._stack.append(element)
+
+    def pop(self) -> Element:
+        element = self._stack.pop()
+        self._depths[element.tag.name].pop()
+        return element
+
+    def depth_of(self, name: str) -> int | None:
+        """How many elements lie around the innermost one of this name."""
+        depths = self._depths.get(name)
+        return depths[-1] if depths else None
+
+    def depth_before(self, name: str) -> int:
+        """How many elements stay open when one of this name starts."""
+        rules = [_PARAGRAPH_END] if name in _BLOCKS else []
+        if name in _IMPLIED_ENDS:
+            rules.append(_IMPLIED_ENDS[name])
+
+        depth = len(self._stack)
+        for rule in rules:
+            floor = max(self._depths_of(rule.within), default=-1)
+            ended = [each for each in self._depths_of(rule.ends) if each > floor]
+            depth = min([depth, *ended])
+        return depth
+
+    def _depths_of(self, names: Iterable[str]) -> list[int]:
+        return [depth for name in names if (depth := self.depth_of(name)) is not None]

@@ -1,0 +1,202 @@
+"""Gathers text and inline tags into passages, for HTML and for Markdown, which may hold any."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from dragoman.formats.entities import unescape
+from dragoman.formats.html.attributes import keep_submitted_value, read_attributes
+from dragoman.formats.html.elements import (
+    INLINE,
+    PAIRED,
+    READINGS,
+    Element,
+    OpenElements,
+    asks_for_translation,
+    has_translated_content,
+)
+from dragoman.formats.html.splicing import Span, SplicedDocument, Writer
+from dragoman.formats.html.tags import Tag, tokenise
+from dragoman.formats.html.text import SPACES, TextPiece, code_piece, read_text, write_text
+from dragoman.text.languages import language_code
+from dragoman.text.segments import Code, Kind, Role
+
+MAX_NESTED_PASSAGES = 50
+"""How often translate="yes" may lie within translate="no", one inside the other."""
+
+_ROLES: dict[str, Role] = {"a": "link", "sub": "raised", "sup": "raised"}
+_LANGUAGES_WITH_RUBY = ("ja", "ko", "zh")
+_START_OF_RUBY = re.compile(r"(?>(?:\s|<[^<>]*+>){0,10})([^<]{0,10})")
+
+
+class MarkupReader:
+    """It takes a document's tags and text in order, and adds the passages to the document."""
+
+    def __init__(self, document: SplicedDocument, source: str, is_xml: bool = False):
+        """`source` is the document's, though what is no part of any text may be blanked out."""
+        self.document = document
+        self.source = source
+        self._elements = OpenElements()
+        # The last passage is being gathered. It lies within a kept element of the one before.
+        self._passages: list[list[TextPiece]] = [[]]
+        self._markdown_writer: Writer | None = None
+        self._link_has_just_ended = False
+
+        # XML knows no entity for it.
+        self._html_writer = partial(write_text, no_break_space="&#160;" if is_xml else "&nbsp;")
+
+    @property
+    def is_translating(self) -> bool:
+        return self._elements.is_translated
+
+    @contextmanager
+    def markdown(self, span: Span, writer: Writer) -> Iterator[None]:
+        """What is added meanwhile is one paragraph of Markdown, which no tag interrupts."""
+        self._close_down_to(self._elements.depth_before("p"), span.start)
+        self.end_passage()
+        depth = len(self._elements)
+        self._markdown_writer = writer
+        yield
+        self._close_down_to(depth, span.end)
+        self.end_passage()
+        self._markdown_writer = None
+
+    def add_html(self, start: int, end: int) -> None:
+        for token in tokenise(self.source, start, end):
+            if isinstance(token, Tag):
+                self._add_tag(token)
+            elif token.kind == "comment":
+                self._add_code("mark", token.span)
+            elif self.is_translating:
+                self.add(read_text(self.source, token.span))
+
+    def add(self, pieces: Iterable[TextPiece]) -> None:
+        if self.is_translating:
+            for piece in pieces:
+                self._passages[-1].append(piece)
+                self._link_has_just_ended &= _is_blank(piece)
+
+    def finish(self) -> None:
+        self._close_down_to(0, len(self.source))
+        self.end_passage()
+
+    def _add_tag(self, tag: Tag) -> None:
+        if tag.kind != "end":
+            self._close_down_to(self._elements.depth_before(tag.name), tag.span.start)
+            self._open(tag)
+            if tag.kind == "empty":
+                self._close(tag.span.end)
+        elif (depth := self._elements.depth_of(tag.name)) is not None:
+            self._close_down_to(depth + 1, tag.span.start)
+            self._close(tag.span.start, tag)
+        elif self.is_translating:
+            self._add_markup(tag)
+
+    def _open(self, tag: Tag) -> None:
+        was_translating = self.is_translating
+        asks = asks_for_translation(tag)
+        if asks or (asks is None and was_translating):
+            read_attributes(self.document, self.source, tag)
+
+        if tag.kind == "empty" and asks is not False:
+            is_translated = was_translating
+        else:
+            is_translated = has_translated_content(tag, was_translating)
+            is_translated &= not self._is_foreign_ruby(tag)
+        is_inline = self._is_inline(tag)
+
+        if was_translating and is_translated:
+            self._add_markup(tag)
+        elif was_translating and not is_inline:
+            self.end_passage()
+        elif is_translated:
+            self._start_inner_passage(tag)
+        self._elements.push(Element(tag, is_translated, is_inline))
+
+    def _close_down_to(self, depth: int, position: int) -> None:
+        while len(self._elements) > depth:
+            self._close(position)
+
+    def _close(self, content_end: int, end_tag: Tag | None = None) -> None:
+        tag, is_translated, is_inline = self._elements.pop()
+        if is_translated and self.is_translating:
+            if end_tag:
+                self._add_markup(end_tag)
+            elif not is_inline:
+                self.end_passage()
+        elif is_translated:
+            self.end_passage()
+            self._passages.pop()
+        elif is_inline:
+            whole = Span(tag.span.start, end_tag.span.end if end_tag else content_end)
+            self._add_code("mark" if tag.name in READINGS else "word", whole)
+
+        if tag.name == "option" and "value" not in tag.attributes:
+            keep_submitted_value(self.document, self.source, tag, content_end)
+
+    def _is_inline(self, tag: Tag) -> bool:
+        return tag.name in INLINE or self._markdown_writer is not None
+
+    def _is_foreign_ruby(self, tag: Tag) -> bool:
+        """Whether it quotes an East Asian word in a text of another language, and so is kept."""
+        if tag.name != "ruby":
+            return False
+        languages = self.document.file.languages
+        if languages and language_code(languages[0]) in _LANGUAGES_WITH_RUBY:
+            return False
+        found = _START_OF_RUBY.match(self.source, tag.span.end)
+        start = unescape(found[1]) if found else ""
+        return any(unicodedata.east_asian_width(character) == "W" for character in start)
+
+    def _add_markup(self, tag: Tag) -> None:
+        if not self._is_inline(tag):
+            self.end_passage()
+        elif tag.name == "br":
+            self._add_code("break", tag.span)
+        elif tag.name == "wbr" and self._is_within_word(tag.span):
+            return  # The word that it would break is not in the translation.
+        elif tag.name not in PAIRED or tag.kind == "empty":
+            self._add_code("mark", tag.span)
+        else:
+            self._add_paired(tag)
+
+    def _add_paired(self, tag: Tag) -> None:
+        is_menu = tag.name == "a" and tag.kind == "start" and self._link_has_just_ended
+        if is_menu and not self._markdown_writer:
+            self.end_passage()
+        kind: Kind = "open" if tag.kind == "start" else "close"
+        self.add([code_piece(kind, tag.span, self.source, tag.name, _ROLES.get(tag.name))])
+        self._link_has_just_ended = tag.name == "a" and tag.kind == "end"
+
+    def _is_within_word(self, span: Span) -> bool:
+        before = self.source[span.start - 1 : span.start]
+        after = self.source[span.end : span.end + 1]
+        return before not in SPACES and after not in SPACES
+
+    def _add_code(self, kind: Kind, span: Span) -> None:
+        if self.is_translating:
+            self.add([code_piece(kind, span, self.source)])
+
+    def _start_inner_passage(self, tag: Tag) -> None:
+        if len(self._passages) > MAX_NESTED_PASSAGES:
+            fault = f'translate="yes" is nested over {MAX_NESTED_PASSAGES} deep. Flatten it'
+            raise self.document.damaged(tag.span.start, fault)
+        self._passages.append([])
+
+    def end_passage(self) -> None:
+        pieces = self._passages[-1]
+        self._passages[-1] = []
+        filled = [number for number, piece in enumerate(pieces) if not _is_blank(piece)]
+        if filled:
+            pieces = pieces[filled[0] : filled[-1] + 1]
+            span = Span(pieces[0].span.start, pieces[-1].span.end)
+            writer = self._markdown_writer or self._html_writer
+            self.document.add_passage(span, [piece.item for piece in pieces], writer)
+
+
+def _is_blank(piece: TextPiece) -> bool:
+    if isinstance(piece.item, Code):
+        return piece.item.kind == "wrap"
+    return not piece.item.strip(SPACES)

@@ -1,0 +1,119 @@
+"""A document that is its source with some spans written anew, so that all else stays as it was.
+
+Spans may lie within others, as an image's `alt` lies within a paragraph. The inner one is
+written first, and the outer one picks it up when it copies that part of the source.
+"""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from dragoman.formats.document import SourceFile
+from dragoman.system.errors import DragomanError
+from dragoman.text.lines import LINE_END
+from dragoman.text.segments import Code, Content, Segment, Translated, text_of, tidied
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
+class Output:
+    """The source, with the spans that have been written so far."""
+
+    def __init__(self, source: str, spans: Sequence[Span]):
+        self.source = source
+        self._starts = sorted({span.start for span in spans})
+        self._written: dict[int, tuple[int, str]] = {}  # by its start, each span's end and text
+
+    def write(self, span: Span, text: str) -> None:
+        self._written[span.start] = (span.end, text)
+
+    def copy(self, span: Span) -> str:
+        parts: list[str] = []
+        done = span.start
+        number = bisect_left(self._starts, done)
+        while number < len(self._starts) and (start := self._starts[number]) < span.end:
+            number += 1
+            if start not in self._written:
+                continue
+            end, text = self._written[start]
+            if end <= span.end:
+                parts += self.source[done:start], text
+                done = end
+                number = bisect_left(self._starts, done, number)
+        parts.append(self.source[done : span.end])
+        return "".join(parts)
+
+    def spell(self, code: Code) -> str:
+        """A code's value is its span in the source, or else the text to write for it."""
+        return self.copy(code.value) if isinstance(code.value, Span) else str(code.value)
+
+    def has_changed(self, span: Span) -> bool:
+        return self.copy(span) != span.of(self.source)
+
+
+Writer = Callable[[Content, Output], str]
+"""It writes a translation in a format's syntax."""
+
+Rewrite = Callable[[Output], str]
+
+
+class _Passage(NamedTuple):
+    span: Span
+    segment: Segment
+    writer: Writer
+
+
+class SplicedDocument:
+    def __init__(self, file: SourceFile, source: str, mark: str, encoding: str = "utf-8"):
+        self.file = file
+        self.source = source
+        self.line_starts = array("q", [0])
+        self.line_starts.extend(end.end() for end in LINE_END.finditer(source))
+        self._mark = mark
+        self._encoding = encoding
+        self._passages: list[_Passage] = []
+        self._rewrites: list[tuple[Span, Rewrite]] = []
+
+    def line_at(self, position: int) -> int:
+        return bisect_right(self.line_starts, position)
+
+    def damaged(self, position: int, fault: str) -> DragomanError:
+        return self.file.damaged(self.line_at(position), fault)
+
+    def add_passage(self, span: Span, content: Content, writer: Writer, key: str = "") -> None:
+        """Have a span translated, if it has any text."""
+        if text_of(content).strip():
+            place = self.file.place(self.line_at(span.start), key)
+            self._passages.append(_Passage(span, Segment(tidied(content), place), writer))
+
+    def add_rewrite(self, span: Span, rewrite: Rewrite) -> None:
+        """Have a span written anew, once the passages within it have been."""
+        self._rewrites.append((span, rewrite))
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [passage.segment for passage in self._in_order()]
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        rewrites: list[tuple[Span, Rewrite]] = []
+        for passage, translated in zip(self._in_order(), translations, strict=True):
+            if translated.is_changed:
+                rewrites.append((passage.span, partial(passage.writer, translated.content)))
+        rewrites += self._rewrites
+
+        output = Output(self.source, [span for span, _ in rewrites])
+        for span, rewrite in sorted(rewrites, key=lambda each: each[0].end - each[0].start):
+            output.write(span, rewrite(output))
+        text = self._mark + output.copy(Span(0, len(self.source)))
+        return text.encode(self._encoding, "xmlcharrefreplace")
+
+    def _in_order(self) -> list[_Passage]:
+        return sorted(self._passages, key=lambda passage: passage.span.start)

@@ -1,0 +1,89 @@
+"""The text between tags: how it is read into a segment, and how a translation is written."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from dragoman.formats.entities import unescape
+from dragoman.formats.html.splicing import Output, Span
+from dragoman.text.segments import Code, Content, Kind, Role
+
+SPACES = " \t\r\n\f"
+
+TEMPLATE_TAG = r"""
+    (?: \{\{ [^{}`]*+ \}\}+       # {{ page.title | upcase }} or {{< ref "a.md" >}}
+      | \{% [^{}`]*+ (?<=%) \}    # {% if user %}
+      | \{\# [^{}`]*+ (?<=\#) \}  # {# a comment #}
+    )
+"""
+"""The tags of Liquid, Jinja, Hugo and the like, as a verbose pattern."""
+
+_CODE = re.compile(
+    rf"""
+    (?<![ \t\f]) (?P<wrap> [ \t\f]*+ [\r\n] [ \t\r\n\f]*+ )
+    | (?! \{{\{{ [\w. ]*+ \}}\}} )  # A bare name stays text, to be found as a placeholder.
+      {TEMPLATE_TAG}
+    """,
+    re.VERBOSE,
+)
+
+
+class TextPiece(NamedTuple):
+    """Some of a segment's content, and where it came from."""
+
+    span: Span
+    item: str | Code
+
+
+def code_piece(
+    kind: Kind, span: Span, source: str, name: object = None, role: Role | None = None
+) -> TextPiece:
+    text = "" if kind == "wrap" else span.of(source)
+    return TextPiece(span, Code(kind, span, name, text, role))
+
+
+def read_text(
+    source: str, span: Span, decode: Callable[[str], str] = unescape
+) -> Iterator[TextPiece]:
+    """The source's own line ends become wraps, and the tags of templates become codes."""
+    done = span.start
+    for found in _CODE.finditer(span.of(source)):
+        code = Span(span.start + found.start(), span.start + found.end())
+        yield from _words(source, Span(done, code.start), decode)
+        if found["wrap"]:
+            yield code_piece("wrap", code, source)
+        else:
+            # A statement must keep its order among the others, where a value may move.
+            is_value = found[0].startswith("{{") and not found[0].startswith(("{{#", "{{/"))
+            yield code_piece("word" if is_value else "mark", code, source)
+        done = code.end
+    yield from _words(source, Span(done, span.end), decode)
+
+
+def _words(source: str, span: Span, decode: Callable[[str], str]) -> Iterator[TextPiece]:
+    """The spaces at either end are pieces of their own, so that a passage can leave them out."""
+    text = span.of(source)
+    start = span.end - len(text.lstrip(SPACES))
+    end = start + len(text.strip(SPACES))
+    for part in (Span(span.start, start), Span(start, end), Span(end, span.end)):
+        if part.start < part.end:
+            yield TextPiece(part, decode(part.of(source)).replace("\N{SOFT HYPHEN}", ""))
+
+
+def write_text(
+    content: Content, output: Output, *, quotes: bool = False, no_break_space: str = "&nbsp;"
+) -> str:
+    parts = []
+    is_line_empty = False
+    for item in content:
+        if isinstance(item, str):
+            text = html.escape(item.replace("\n", " "), quotes)
+            parts.append(text.replace("\N{NO-BREAK SPACE}", no_break_space))
+            is_line_empty = is_line_empty and not item.strip(SPACES)
+        elif item.kind == "wrap" and is_line_empty:
+            continue  # In Markdown, an empty line would end the HTML.
+        else:
+            parts.append(output.spell(item))
+            is_line_empty = item.kind == "wrap"
+    return "".join(parts)

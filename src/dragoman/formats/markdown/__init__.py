@@ -1,0 +1,36 @@
+"""Markdown: CommonMark, with what GitHub, MkDocs and other site generators add to it.
+
+The translations are spliced into the source, so all else stays byte for byte.
+"""
+
+from dragoman.formats.document import Document, SourceFile
+from dragoman.formats.html.reader import MarkupReader
+from dragoman.formats.html.splicing import SplicedDocument
+from dragoman.formats.markdown.anchors import keep_anchors
+from dragoman.formats.markdown.blocks import find_blocks
+from dragoman.formats.markdown.front_matter import read_front_matter
+from dragoman.formats.markdown.prose import read_prose
+from dragoman.system.errors import DragomanError
+
+MAX_LINES = 2_000_000
+"""The parser holds about 100 bytes for each line, even an empty one."""
+
+
+def extract(file: SourceFile) -> Document:
+    text, mark = file.decode()
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise DragomanError(f"{file.name} has over {MAX_LINES:,} lines. Split it.")
+    document = SplicedDocument(file, text, mark)
+    body = find_blocks(document, first_line=read_front_matter(document))
+
+    reader = MarkupReader(document, body.source)
+    for block in body.blocks:
+        if block.kind == "html":
+            reader.add_html(*block.span)
+            reader.end_passage()
+        else:
+            read_prose(reader, block, body.references)
+    reader.finish()
+
+    keep_anchors(document, body)
+    return document

@@ -1,0 +1,192 @@
+"""The YAML or TOML at the top of a page. The values that readers see are translated."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
+
+from dragoman.formats.html.splicing import Output, Span, SplicedDocument
+from dragoman.formats.html.text import SPACES, read_text
+from dragoman.system.errors import warn
+from dragoman.text.lines import LINE_END
+from dragoman.text.segments import Code, Content
+
+MAX_FRONT_MATTER = 100_000
+"""Characters. The parser of YAML reads about so many in a second."""
+
+MAX_DEPTH = 50
+"""Levels of YAML, whose parser slows down with each open bracket."""
+
+# fmt: off
+_SHOWN_KEYS = {
+    "abstract", "caption", "description", "excerpt", "headline", "intro", "lead", "linktitle",
+    "menutitle", "metadescription", "metatitle", "navtitle", "ogdescription", "ogtitle",
+    "paginationlabel", "seodescription", "seotitle", "shorttitle", "sidebarlabel", "sidebartitle",
+    "subtitle", "summary", "tagline", "teaser", "title",
+}
+"""In small letters, without - or _."""
+# fmt: on
+
+_OPENING = re.compile(r"(---|\+\+\+)[ \t]*+(?:\r\n?|\n)")
+_CLOSINGS = {
+    "---": re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*+(?![^\r\n])"),
+    "+++": re.compile(r"(?<=[\r\n])\+\+\+[ \t]*+(?![^\r\n])"),
+}
+_FIRST_KEY = re.compile(
+    r"""
+    (?> (?: \s | \#[^\r\n]*+ )* )                          # comments
+    (?: ["']? [\w$@] [\w ."'-]*+ : (?!//) | \{ \s*+ " )    # title:, or JSON
+    """,
+    re.VERBOSE,
+)
+_PROPERTIES = re.compile(r"(?>(?:[&!]\S*+\s++)*)")  # &anchor !!str
+_NO_STRING = re.compile("y|n|yes|no|on|off|true|false|null|~", re.IGNORECASE)
+_PLAIN = re.compile(r"[^\W\d_](?>(?:[^:#]|:(?=\S)|(?<=\S)#)*)(?<! )")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_TOML_TOKEN = re.compile(
+    r"""
+      \# [^\r\n]*+
+    | (?: (?<![\w-]) (?P<key> [\w-]++ ) [ \t]*+ = [ \t]*+ )?
+      (?P<string> "{3} (?: [^\\] | \\.?+ )*? (?: "{3,5} | $ ) | '{3} .*? (?: '{3,5} | $ )
+                | " (?> (?: [^"\\] | \\. )* ) "? | ' [^']*+ '? )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def read_front_matter(document: SplicedDocument) -> int:
+    """Adds its passages to the document, and tells how many lines it takes."""
+    source = document.source
+    opening = _OPENING.match(source)
+    closing = _CLOSINGS[opening[1]].search(source, opening.end()) if opening else None
+    if not opening or not closing:
+        return 0
+    span = Span(opening.end(), closing.start())
+    is_yaml = opening[1] == "---"
+    if is_yaml and not _FIRST_KEY.match(source, *span):
+        return 0  # These are two rules, with text between them.
+    if span.end - span.start > MAX_FRONT_MATTER:
+        fault = f"its front matter has over {MAX_FRONT_MATTER:,} characters. Shorten it"
+        raise document.damaged(0, fault)
+
+    try:
+        if is_yaml:
+            _read_yaml(document, span)
+        else:
+            _read_toml(document, span)
+    except (YAMLError, ValueError, OverflowError):
+        warn(
+            f"{document.file.place(1)}: the front matter is not valid "
+            f"{'YAML' if is_yaml else 'TOML'}, and stays as it is. Mend it to have it translated."
+        )
+    return document.line_at(closing.start())
+
+
+def _is_shown(key: str) -> bool:
+    return re.sub("[-_:]", "", key.lower()) in _SHOWN_KEYS
+
+
+def _read_toml(document: SplicedDocument, span: Span) -> None:
+    """The parser of TOML tells no positions, so it is given only the strings that we find."""
+    tokens = _TOML_TOKEN.finditer(document.source, *span)
+    shown = [token for token in tokens if token["key"] and _is_shown(token["key"])]
+    values = [tomllib.loads("value = " + LINE_END.sub("\n", each["string"])) for each in shown]
+    for token, parsed in zip(shown, values, strict=True):
+        string = Span(*token.span("string"))
+        document.add_passage(string, _lines(parsed["value"]), _write_quoted, token["key"])
+
+
+@dataclass
+class _Collection:
+    is_mapping: bool
+    is_in_brackets: bool
+    key: str | None = None  # whose value comes next
+
+
+def _read_yaml(document: SplicedDocument, span: Span) -> None:
+    source = document.source
+    for key, scalar, is_in_brackets in list(_yaml_values(document, span)):
+        if not _is_shown(key) or (not scalar.style and _NO_STRING.fullmatch(scalar.value)):
+            continue
+        start, end = span.start + scalar.start_mark.index, span.start + scalar.end_mark.index
+        properties = _PROPERTIES.match(source, start, end)
+        value = Span(properties.end() if properties else start, end)
+        if scalar.style in ("|", ">"):
+            _read_block_scalar(document, value, key)
+        else:
+            writer = partial(_write_scalar, scalar.style, is_in_brackets)
+            document.add_passage(value, _lines(scalar.value), writer, key)
+
+
+def _yaml_values(
+    document: SplicedDocument, span: Span
+) -> Iterator[tuple[str, events.ScalarEvent, bool]]:
+    """Each scalar that has a key, and whether it stands in brackets. No alias is expanded."""
+    collections = [_Collection(is_mapping=False, is_in_brackets=False)]
+    for event in YAML(typ="safe", pure=True).parse(span.of(document.source)):
+        if isinstance(event, events.CollectionEndEvent):
+            collections.pop()
+        elif isinstance(event, events.NodeEvent):
+            parent = collections[-1]
+            if parent.key is not None:
+                if isinstance(event, events.ScalarEvent):
+                    yield parent.key, event, parent.is_in_brackets
+                parent.key = None
+            elif parent.is_mapping:
+                parent.key = event.value if isinstance(event, events.ScalarEvent) else ""
+
+        if isinstance(event, events.CollectionStartEvent):
+            is_mapping = isinstance(event, events.MappingStartEvent)
+            collections.append(_Collection(is_mapping, bool(event.flow_style)))
+            if len(collections) > MAX_DEPTH:
+                fault = f"its front matter is nested over {MAX_DEPTH} levels deep. Flatten it"
+                raise document.damaged(span.start + event.start_mark.index, fault)
+
+
+def _read_block_scalar(document: SplicedDocument, scalar: Span, key: str) -> None:
+    """The lines below a | or a > need no quotes, so they are translated where they stand."""
+    header = LINE_END.search(document.source, *scalar)
+    lines = document.source[header.end() : scalar.end] if header else ""
+    start = scalar.end - len(lines.lstrip(SPACES))
+    span = Span(start, start + len(lines.strip(SPACES)))
+    content = [piece.item for piece in read_text(document.source, span, decode=str)]
+    document.add_passage(span, content, _write_lines, key)
+
+
+def _lines(value: str) -> Content:
+    content: list[str | Code] = []
+    for line in value.split("\n"):
+        content += line, Code("break", "\n")
+    return content[:-1]
+
+
+def _joined(content: Content, output: Output) -> str:
+    return "".join(item if isinstance(item, str) else output.spell(item) for item in content)
+
+
+def _write_lines(content: Content, output: Output) -> str:
+    # The first line sets the indent, and a line end of the model's own would have none.
+    items = [item.replace("\n", " ") if isinstance(item, str) else item for item in content]
+    return _joined(items, output).strip(SPACES)
+
+
+def _write_scalar(style: str | None, is_in_brackets: bool, content: Content, output: Output) -> str:
+    """In the style that it had, if that can hold it."""
+    text = _joined(content, output)
+    if text.isprintable() and style == "'":
+        return "'" + text.replace("'", "''") + "'"
+    may_be_plain = text.isprintable() and _PLAIN.fullmatch(text) and not _NO_STRING.fullmatch(text)
+    if may_be_plain and not style and not is_in_brackets:
+        return text
+    return _write_quoted(content, output)
+
+
+def _write_quoted(content: Content, output: Output) -> str:
+    """JSON's strings are YAML's and TOML's too, but for a few control characters."""
+    quoted = json.dumps(_joined(content, output), ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)

@@ -1,0 +1,157 @@
+"""markdown-it's parser of a block's text, made to tell where each token is.
+
+Its rules are functions `(state, silent)`. With `silent`, a rule only steps over its syntax. Ours
+use that to make tokens which hold their exact source, so that the lengths add up to positions.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.html.text import TEMPLATE_TAG
+
+References = dict[str, Any]
+"""The document's link definitions, by label."""
+
+Rule = Callable[[StateInline, bool], bool]
+
+ATTRIBUTE_LIST = r"""
+    \{ (?: : | [ ]*+ (?: [.\#][A-Za-z] | [\w-]++= ) ) [^{}\n]*+ \}    # {: .wide } or { width=50 }
+"""
+
+_ATTRIBUTES = re.compile(ATTRIBUTE_LIST, re.VERBOSE)
+_TEMPLATE_TAG = re.compile(TEMPLATE_TAG, re.VERBOSE)
+_FOOTNOTE = re.compile(r"\[\^[^\s\[\]]++\]")
+_WORD = re.compile(
+    r"""
+      \$\$ [^$]++ \$\$                                   # $$x^2$$
+    | \$ (?!\s) [^$`]++ (?<![\s\\]) \$ (?![\dA-Z{])      # $x^2$, but not $5-$6 or $HOME/$USER
+    | \\\( (?= [^\\^_=]*+ (?: [\^_=] | \\[A-Za-z] ) )    # \(x^2\), but not \(an aside\)
+      (?> (?: [^\\] | \\[^()] )* ) \\\)
+    | \[\[ [^\[\]\n]++ \]\] (?! [(\[] )                  # [[A wiki's page]]
+    | (?<!\w) \+\+ \w [\w-]*+ (?> (?: \+ [\w-]++ )* ) \+\+  # ++ctrl+c++
+    | (?<![\w:]) : [a-z] [a-z\d_+-]*+ : (?!\w)           # :material-check:
+    | \{ [\w:-]++ \} ` [^`]++ `                          # {ref}`label`
+    | < [A-Z] [\w.]*+ \s [^<>{]*+ \{ (?> (?: => | [^<>] )* ) >  # <Chart data={rows} />
+    | \{ /\* [^{}]*+ \}                                  # {/* a comment */}
+    """,
+    re.VERBOSE,
+)
+# Plug-ins resolve such labels from other pages, as in [the client][httpx.Client].
+_UNDEFINED_REFERENCE = re.compile(r"(?<![\w\]])\[([^\[\]]++)\]\[[^\[\]]*+\]")
+# The parser would look ahead from each of these brackets, and no real link starts so.
+_HEAP_OF_BRACKETS = re.compile(r"!?(?:\[[^\[\]`\\]*+){6}")
+
+
+class Inline(NamedTuple):
+    """Its kind is one of ours below, "text", or markdown-it's for emphasis, such as "em_open"."""
+
+    kind: str
+    span: Span
+    label: Span | None = None  # for a link's end and for an image, the text in their brackets
+
+
+def parse_inline(text: str, references: References, offset: int = 0) -> Iterator[Inline]:
+    """The tokens that cover the text, with `offset` added to their positions."""
+    # A template's tag is filled in before Markdown is read, so it may be part of an address.
+    text = _TEMPLATE_TAG.sub(lambda tag: "{" + "x" * (len(tag[0]) - 2) + "}", text)
+    parser = _parser()
+    start = offset
+    for token in parser.inline.parse(text, parser, {"references": references}, []):
+        end = start + len(token.content or token.markup)
+        label = token.meta.get("label")
+        if label:
+            label = Span(offset + label.start, offset + label.end)
+        if end > start:
+            yield Inline(token.type, Span(start, end), label)
+        start = end
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"strikethrough_single_tilde": True})
+    parser.enable("strikethrough").disable(["newline", "image"])
+    rules = parser.inline.ruler
+    rules.before("escape", "word", _whole("word", partial(_step_over, _WORD)))
+    rules.before("link", "footnote", _whole("footnote", partial(_step_over, _FOOTNOTE)))
+    rules.before("link", "attributes", _whole("attributes", partial(_step_over, _ATTRIBUTES)))
+    rules.at("escape", _whole("escape", rules_inline.escape))
+    rules.at("backticks", _whole("code", rules_inline.backtick))
+    rules.at("link", _link)
+    rules.before("autolink", "whole_image", _image)
+    rules.at("autolink", _whole("word", rules_inline.autolink))
+    rules.at("html_inline", _whole("html", rules_inline.html_inline))
+    rules.at("entity", _whole("entity", rules_inline.entity))
+    return parser
+
+
+def _whole(kind: str, rule: Rule) -> Rule:
+    """A rule that makes one token of all that `rule` steps over."""
+
+    def whole(state: StateInline, silent: bool) -> bool:
+        start = state.pos
+        if not rule(state, True):
+            return False
+        if not silent:
+            source = state.src[start : state.pos]
+            is_unclosed = kind == "code" and not source.strip("`")
+            state.push("text" if is_unclosed else kind, "", 0).content = source
+        return True
+
+    return whole
+
+
+def _step_over(pattern: re.Pattern[str], state: StateInline, silent: bool) -> bool:
+    if found := pattern.match(state.src, state.pos, state.posMax):
+        state.pos = found.end()
+    return bool(found)
+
+
+def _link(state: StateInline, silent: bool) -> bool:
+    start = state.pos
+    if _HEAP_OF_BRACKETS.match(state.src, start):
+        return False
+    if not rules_inline.link(state, True):
+        state.pos = start
+        if not _step_over(_UNDEFINED_REFERENCE, state, True):
+            return False
+    end, outer_end = state.pos, state.posMax
+    if silent:
+        return True
+
+    label = _label(state, start)
+    if not label.start <= label.end < end:  # The bracket that seemed to close it is in code.
+        state.pos = start
+        return False
+    state.push("link_open", "a", 1).content = "["
+    state.pos, state.posMax = label
+    state.md.inline.tokenize(state)
+    _with_label(state.push("link_close", "a", -1), state.src[label.end : end], label)
+    state.pos, state.posMax = end, outer_end
+    return True
+
+
+def _image(state: StateInline, silent: bool) -> bool:
+    start = state.pos
+    if _HEAP_OF_BRACKETS.match(state.src, start) or not rules_inline.image(state, True):
+        state.pos = start
+        return False
+    if not silent:
+        label = _label(state, start + len("!"))
+        _with_label(state.push("image", "img", 0), state.src[start : state.pos], label)
+    return True
+
+
+def _label(state: StateInline, bracket: int) -> Span:
+    return Span(bracket + 1, state.md.helpers.parseLinkLabel(state, bracket))
+
+
+def _with_label(token: Token, source: str, label: Span) -> None:
+    token.content = source
+    token.meta["label"] = label

@@ -1,0 +1,94 @@
+"""The lines that site generators add to Markdown. A group named `title` is text to translate."""
+
+import re
+from typing import NamedTuple
+
+from dragoman.formats.html.text import TEMPLATE_TAG
+from dragoman.formats.markdown.inline_parser import ATTRIBUTE_LIST
+
+
+def _verbose(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.VERBOSE)
+
+
+ADMONITION = _verbose(
+    r"""
+    (?: (?: !!! | \?\?\?\+? ) \s*+ \w [\w\s-]*+    # !!! tip, or ???+ note inline
+      | ===[!+]{0,2} \s++ (?=")                    # === for a tab
+    )
+    (?: " (?P<title> .* ) " )?
+    """
+)
+
+MARKER_LINES = [
+    # :::note[Title]{.wide}
+    _verbose(r":{3,}+ \s*+ [\w-]++ \[ (?P<title> .* ) \] (?: \{ [^{}]*+ \} )?"),
+    # :::danger Title
+    _verbose(r":{3,}+ \s*+ [\w-]++ \s++ (?P<title> [^{:] .* )"),
+    # :::{note} Title, where other directives of MyST have a file's name or a language
+    _verbose(
+        r"""
+        :{3,}+ \s*+
+        \{ (?: admonition | attention | caution | danger | dropdown | error | hint | important
+             | note | seealso | tab-item | tip | warning ) \}
+        \s++ (?P<title> .+ )
+        """
+    ),
+    # ::: {.callout-note title="Title"}
+    _verbose(r""" :{3,}+ .*? \b title=" (?P<title> [^"]*+ ) " .* """),
+    # ::: module.path, or the ::: that closes a block
+    _verbose(r":{3} .*"),
+    # /// note | Title, and the /// that closes it
+    _verbose(r"/{3,}+ (?: \s*+ html \b .* | \s*+ [\w-]++ (?: \s*+ \| \s*+ (?P<title> .* ) )? )?"),
+    # [!NOTE] in a quote, or [!tip]- Title
+    _verbose(r"\[! [\w-]++ \] [+-]? (?: \s++ (?P<title> .+ ) )?"),
+    # {% include a.html %}, {{< figure src="a.png" >}}
+    _verbose(rf"(?> (?: (?= \{{ [%\#] | \{{\{{ [<%] ) {TEMPLATE_TAG} \s*+ )+ )"),
+    # {: .note }
+    _verbose(ATTRIBUTE_LIST),
+    # A table of contents
+    _verbose(r"\[TOC\] | \[\[ (?: _TOC_ | toc ) \]\]"),
+    # --8<-- "included.md"
+    _verbose(r"-++ 8< -++ \s .*"),
+    # *[HTML]: Hyper Text Markup Language
+    _verbose(r"\* \[ [^\]]++ \] : .*"),
+]
+
+DIRECTIVE = _verbose(r"::: | ///")
+OPTION = _verbose(r":?[a-z][\w-]*+: (?: \s | $ )")  # handler: python
+FIELD = _verbose(r":[a-z][\w-]*+: (?: \s | $ )")  # :class: wide
+
+
+class KeptBlock(NamedTuple):
+    opening: re.Pattern[str]
+    closing: re.Pattern[str]
+    has_empty_lines: bool = False
+    interrupts_text: bool = True
+
+
+KEPT = [
+    # Mathematics
+    KeptBlock(_verbose(r"\$\$ [^$]*+"), _verbose(r"\$\$")),
+    KeptBlock(_verbose(r"\\\["), _verbose(r"\\\]")),
+    KeptBlock(_verbose(r"\\begin\{ (?! .* \\end\{ ) .*"), _verbose(r"^$"), interrupts_text=False),
+    # Code and comments in Jekyll and Hugo
+    KeptBlock(
+        _verbose(r"\{ (?: %-? | \{[<%] ) \s*+ (?: highlight | comment | mermaid ) \b [^{]*+"),
+        _verbose(r"\{ (?: %-? \s*+ end | \{[<%] \s*+ / \s*+ ) (?: highlight | comment | mermaid )"),
+        has_empty_lines=True,
+    ),
+    # MDX: import Tabs from "@theme/Tabs", and export const name = 1
+    KeptBlock(
+        _verbose(
+            r"""
+            import \s++ (?: ["'{*] | \w++ ,? \s++ (?: from \s++ ["'] | \{ ) ) .*
+            | export \s++ (?: const | let ) \s++ \w++ \s*+ = .*
+            | export \s++ (?: default \s | function \s | \{ ) .*
+            """
+        ),
+        _verbose(r"^$"),
+        interrupts_text=False,
+    ),
+    # MDX: a component's tag that runs over several lines
+    KeptBlock(_verbose(r"<[A-Z][a-z] [^<>]*+"), _verbose(r"(?<!=) > \s*+ $")),
+]

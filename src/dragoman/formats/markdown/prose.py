@@ -1,0 +1,128 @@
+"""The text of a paragraph, a heading or a cell, read into a segment with codes for its syntax."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from markdown_it.common.utils import unescapeAll
+
+from dragoman.formats.html.reader import MarkupReader
+from dragoman.formats.html.splicing import Output, Span
+from dragoman.formats.html.text import TextPiece, code_piece, read_text
+from dragoman.formats.markdown.blocks import TextBlock
+from dragoman.formats.markdown.inline_parser import Inline, References, parse_inline
+from dragoman.formats.markdown.writing import Emphasis, ProseWriter
+from dragoman.text.segments import Code
+
+_EMPHASIS_TAGS = {"em": "em", "strong": "strong", "s": "del"}
+_TAKE_ATTRIBUTES = ("code", "em_close", "image", "link_close", "s_close", "strong_close", "word")
+_HARD_BREAK = re.compile(r"(?<! ) {2,}+\n[ \t]*+")
+
+
+def read_prose(reader: MarkupReader, block: TextBlock, references: References) -> None:
+    source = reader.source
+    text = block.span.of(source)
+    tokens = _with_attributes_joined(parse_inline(text, references, block.span.start))
+    images = []
+    open_emphasis: list[Emphasis] = []
+
+    writer = ProseWriter(block.kind, text, references, _may_start_block(source, block.span.start))
+    with reader.markdown(block.span, writer):
+        for token in tokens:
+            if token.kind == "html":
+                reader.add_html(*token.span)
+            else:
+                reader.add(list(_pieces(source, token, open_emphasis)))
+            if token.kind == "image" and reader.is_translating:
+                images.append(token)
+
+    for image in images:
+        _read_image(reader, image, block, references)
+
+
+def _may_start_block(source: str, position: int) -> bool:
+    """Whether text stands where it could be taken for the marker of a list or the like."""
+    while position and source[position - 1] in " \t":
+        position -= 1
+    return not source.endswith(("#", "|", '"', "["), 0, position)
+
+
+def _with_attributes_joined(tokens: Iterator[Inline]) -> list[Inline]:
+    """A list of attributes belongs to the element before it, and must not part from it."""
+    joined: list[Inline] = []
+    for token in tokens:
+        if token.kind == "attributes" and joined and joined[-1].kind in _TAKE_ATTRIBUTES:
+            joined[-1] = joined[-1]._replace(span=Span(joined[-1].span.start, token.span.end))
+        else:
+            joined.append(token)
+    return joined
+
+
+def _pieces(source: str, token: Inline, open_emphasis: list[Emphasis]) -> Iterator[TextPiece]:
+    kind, span, label = token
+    if kind == "text":
+        yield from _text(source, span)
+    elif kind == "escape" and "\n" in span.of(source):
+        yield TextPiece(span, Code("break", span))
+    elif kind in ("escape", "entity"):
+        yield TextPiece(span, unescapeAll(span.of(source)).replace("\N{SOFT HYPHEN}", ""))
+    elif kind in ("code", "word"):
+        yield code_piece("word", span, source)
+    elif kind == "link_open":
+        yield code_piece("open", span, source, "link", "link")
+    elif kind == "link_close" and label:
+        yield _end_of_link(source, span, label)
+    elif kind.endswith("_open"):
+        open_emphasis.append(Emphasis(_EMPHASIS_TAGS[kind.removesuffix("_open")], span.start))
+        yield code_piece("open", span, source, open_emphasis[-1])
+    elif kind.endswith("_close"):
+        yield code_piece("close", span, source, open_emphasis.pop())
+    else:
+        yield code_piece("mark", span, source)
+
+
+def _text(source: str, span: Span) -> Iterator[TextPiece]:
+    done = span.start
+    for found in _HARD_BREAK.finditer(source, *span):
+        yield from read_text(source, Span(done, found.start()), decode=str)
+        line_end = Span(*found.span())
+        yield TextPiece(line_end, Code("break", line_end))
+        done = line_end.end
+    yield from read_text(source, Span(done, span.end), decode=str)
+
+
+def _end_of_link(source: str, span: Span, label: Span) -> TextPiece:
+    code = Code("close", span, "link", span.of(source), "link")
+    if named := _with_label_named(code.text, label.of(source)):
+        code = replace(code, value=named)
+    return TextPiece(span, code)
+
+
+def _with_label_named(ending: str, label: str) -> str | None:
+    """If the text of `[text]` or `[text][]` is its label too, a new text needs the old label."""
+    if ending.startswith("][]"):
+        rest = ending.removeprefix("][]")
+    elif not ending.startswith(("](", "][")):
+        rest = ending.removeprefix("]")
+    else:
+        return None
+    return f"][{' '.join(label.split())}]{rest}"
+
+
+def _read_image(
+    reader: MarkupReader, image: Inline, block: TextBlock, references: References
+) -> None:
+    """Its description is no part of the sentence around it, and so is a passage of its own."""
+    label = image.label
+    assert label
+    read_prose(reader, TextBlock(block.kind, label), references)
+
+    ending = Span(label.end, image.span.end)
+    named = _with_label_named(ending.of(reader.source), label.of(reader.source))
+
+    def rewrite(output: Output) -> str:
+        if named and output.has_changed(label):
+            return f"![{output.copy(label)}{named}"
+        return output.copy(image.span)
+
+    reader.document.add_rewrite(image.span, rewrite)

@@ -1,0 +1,213 @@
+"""A translation written as Markdown, so that its codes work and its text stays text."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dragoman.formats.html.splicing import Output, Span
+from dragoman.formats.markdown.blocks import BlockKind
+from dragoman.formats.markdown.inline_parser import References, parse_inline
+from dragoman.text.segments import Code, Content, is_line_end, tidied
+
+# Python-Markdown knows no backslash before & or <, but every parser knows an entity.
+_ESCAPES = {each: f"\\{each}" for each in "\\`*_[]|~${}"} | {"&": "&amp;", "<": "&lt;"}
+_SELDOM_SYNTAX = "|~${}"
+_ESCAPED = re.compile(r"\\([^\w\s]|_)|&#?\w+;")
+_SPECIAL = re.compile(
+    r"""
+    (?P<harmless> \b https?:// [^\s\\`*\[\]|<$]++     # An address is no longer one if escaped.
+                | (?<=[^\W_]) _++ (?=[^\W_]) )        # snake_case
+    | (?P<harmful> & (?= \#?\w++; ) | \\ (?![^\W_]) )  # They would make an entity or an escape.
+    | [\\`*_\[\]|~${}&<]
+    """,
+    re.VERBOSE,
+)
+_START_OF_BLOCK = re.compile(
+    r"""
+      \d++ (?= [.)] (?: \s | $ ) )                      # 1.
+    | (?= [-+*_\#=:~]++ (?: \s | $ ) | [-:|][-:|\ ]     # a list, a heading, a rule or a table
+        | > | ``` | ~~~ | !!! | \?\?\? | /// | \$\$
+        | < [A-Za-z/!?] | \[ [^\]]*+ \]: | \[ [ xX!] )  # HTML, a definition or a checkbox
+    """,
+    re.VERBOSE,
+)
+_CODES_THAT_START_BLOCKS = ("[^", "$$", "{", "<")
+_KINDS_OF_TAGS = {
+    "<em>": "em_open",
+    "</em>": "em_close",
+    "<strong>": "strong_open",
+    "</strong>": "strong_close",
+    "<del>": "s_open",
+    "</del>": "s_close",
+}
+_CLOSING_HASHES = re.compile(r"(?<=\s)(?=#++$)")
+
+
+class Emphasis(NamedTuple):
+    """The name that an emphasis's two codes share."""
+
+    tag: str
+    position: int
+
+
+@dataclass(frozen=True, slots=True)
+class ProseWriter:
+    kind: BlockKind
+    original: str
+    references: References
+    may_start_block: bool
+    """It is false after the # of a heading, for example, where "1." is only text."""
+
+    def __call__(self, content: Content, output: Output) -> str:
+        """The plainest spelling in which a parser finds the codes, and no other syntax."""
+        content = tidied(content)
+        every_pair = _emphasis_pairs(content)
+        awkward_pairs = every_pair & _awkward_emphasis(content, output)
+        skeleton = [" x " if isinstance(item, str) else item for item in content]
+        expected = self._syntax(self._write(skeleton, output, set(), every_pair))
+
+        for escaped in (self._usually_escaped(), set(_ESCAPES)):
+            written = self._write(content, output, escaped, awkward_pairs)
+            if self._syntax(written) == expected:
+                return written
+        return self._write(content, output, set(_ESCAPES), every_pair)
+
+    def _usually_escaped(self) -> set[str]:
+        """What the author left bare is seldom syntax, and may be a placeholder's or a path's."""
+        bare = set(_ESCAPED.sub("", self.original))
+        escaped = set(_ESCAPED.findall(self.original))
+        harmless = bare | (set(_SELDOM_SYNTAX) - escaped)
+        if self.kind == "cell":
+            harmless.discard("|")
+        return set(_ESCAPES) - harmless
+
+    def _write(
+        self, content: Content, output: Output, escaped: set[str], as_tags: set[Emphasis]
+    ) -> str:
+        lines = _Lines(self.may_start_block)
+        for item, following in zip(content, [*content[1:], None], strict=True):
+            if isinstance(item, str):
+                lines.add_text(_escape(item.replace("\n", " "), escaped))
+            elif item.name in as_tags:
+                lines.add_code(_as_tag(item))
+            elif item.kind == "wrap" and _would_start_block(item, following):
+                lines.add_text(" ")
+            elif is_line_end(item) and not item.text:  # A <br> has a text, and ends no line.
+                lines.end_line(output.spell(item))
+            else:
+                lines.add_code(output.spell(item))
+        text = lines.joined()
+        return _CLOSING_HASHES.sub(r"\\", text) if self.kind == "heading" else text
+
+    def _syntax(self, markdown: str) -> list[str]:
+        """All but its text, with emphasis spelt one way."""
+        found = []
+        for kind, span, _ in parse_inline(markdown, self.references):
+            source = span.of(markdown)
+            if kind == "html":
+                found.append(_KINDS_OF_TAGS.get(source, source))
+            elif kind not in ("text", "escape", "entity", "attributes"):
+                found.append(kind)
+        return found
+
+
+class _Lines:
+    """The lines of one block: none is empty, and none starts another block."""
+
+    def __init__(self, may_start_block: bool):
+        self._may_start_block = may_start_block
+        self._parts: list[str] = []
+        self._line_end = ""  # It is written only once the next line has something.
+        self._ends_in_text = False
+
+    def add_text(self, text: str) -> None:
+        if self._line_end or (self._may_start_block and not self._parts):
+            text = _without_block_syntax(text.lstrip(" \t"))
+        if text:
+            self._add(text)
+            self._ends_in_text = True
+
+    def add_code(self, code: str) -> None:
+        before = self._parts[-1] if self._parts and not self._line_end else ""
+        if before.endswith("!") and code.startswith("[") and not before.endswith("\\!"):
+            self._parts[-1] = before.removesuffix("!") + "\\!"  # It would make an image.
+        elif before.endswith("`") and code.startswith("`"):
+            code = f" {code}"  # Their backticks would count as one run.
+        self._add(code)
+        self._ends_in_text = False
+
+    def end_line(self, line_end: str) -> None:
+        if self._ends_in_text:
+            self._parts[-1] = self._parts[-1].rstrip(" \t")  # Two spaces would be a hard break.
+        is_hard = line_end.startswith(("  ", "\\"))
+        if self._parts and (is_hard or not self._line_end):
+            self._line_end = line_end
+
+    def joined(self) -> str:
+        return "".join(self._parts)
+
+    def _add(self, part: str) -> None:
+        self._parts += self._line_end, part
+        self._line_end = ""
+
+
+def _escape(text: str, escaped: set[str]) -> str:
+    def spelt(found: re.Match[str]) -> str:
+        if found["harmless"] or not (found["harmful"] or found[0] in escaped):
+            return found[0]
+        return _ESCAPES[found[0]]
+
+    return _SPECIAL.sub(spelt, text)
+
+
+def _without_block_syntax(line: str) -> str:
+    found = _START_OF_BLOCK.match(line)
+    if not found:
+        return line
+    at = found.end()
+    return line[:at] + _ESCAPES.get(line[at], f"\\{line[at]}") + line[at + 1 :]
+
+
+def _would_start_block(wrap: Code, following: str | Code | None) -> bool:
+    """Whether a code has moved to the start of a line, where it means something else."""
+    if not isinstance(following, Code) or not isinstance(following.value, Span):
+        return False
+    has_moved = following.value.start != wrap.value.end
+    is_paired = following.kind in ("open", "close")
+    return has_moved and not is_paired and following.text.startswith(_CODES_THAT_START_BLOCKS)
+
+
+def _emphasis_pairs(content: Content) -> set[Emphasis]:
+    names = Counter(item.name for item in content if isinstance(item, Code))
+    return {name for name, count in names.items() if isinstance(name, Emphasis) and count == 2}
+
+
+def _awkward_emphasis(content: Content, output: Output) -> set[Emphasis]:
+    """Asterisks count only beside the right neighbours, not as in **注：**这. Tags always do."""
+    items = [" ", *content, " "]
+    texts = [item if isinstance(item, str) else output.spell(item) for item in items]
+    awkward = set()
+    for number, item in enumerate(items):
+        if not isinstance(item, Code) or not isinstance(item.name, Emphasis):
+            continue
+        before, after = texts[number - 1][-1:], texts[number + 1][:1]
+        outside, inside = (before, after) if item.kind == "open" else (after, before)
+        is_glued = outside.isalnum() and (item.text.startswith("_") or not inside.isalnum())
+        touches = any(_is_opposite(item, items[number + step]) for step in (-1, 1))
+        if inside.isspace() or is_glued or touches:
+            awkward.add(item.name)
+    return awkward
+
+
+def _is_opposite(emphasis: Code, other: str | Code) -> bool:
+    if isinstance(other, str):
+        return False
+    return isinstance(other.name, Emphasis) and other.kind != emphasis.kind
+
+
+def _as_tag(emphasis: Code) -> str:
+    if emphasis.kind == "open":
+        return f"<{emphasis.name.tag}>"
+    attributes = emphasis.text.lstrip("*_~")
+    return f"</{emphasis.name.tag}>{attributes}"

@@ -1,0 +1,143 @@
+"""Which paragraphs have something to translate, and how a translation goes back into each."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from dragoman.formats.ooxml.codes import Token, content_of, field_code, token_of, usual_format
+from dragoman.formats.ooxml.fields import field_spans
+from dragoman.formats.ooxml.runs import (
+    RunFormat,
+    RunPiece,
+    RunReader,
+    is_citation,
+    is_drawing,
+    namespace,
+    write_pieces,
+)
+from dragoman.text.segments import Code, Content, Translated
+from dragoman.text.xmlfiles import Element
+
+
+@dataclass
+class _Stretch:
+    """What is translated as one segment. Nearly always, a paragraph has just one."""
+
+    content: Content
+    usual: RunFormat  # the format that needs no code
+
+    def pieces(self, translation: Content) -> Iterator[RunPiece]:
+        current = self.usual
+        for item in translation:
+            if isinstance(item, str):
+                yield RunPiece("text", format=current, text=item)
+            elif isinstance(item.value, RunFormat):
+                current = item.value if item.kind == "open" else self.usual
+            else:
+                yield from item.value
+
+
+@dataclass
+class Paragraph:
+    element: Element
+    parts: list[_Stretch | RunPiece]  # a piece here stays where it is
+
+    @property
+    def contents(self) -> list[Content]:
+        return [part.content for part in self.parts if isinstance(part, _Stretch)]
+
+    def write(self, translations: Sequence[Content]) -> None:
+        """Make its runs anew, from a translation for each of its `contents`."""
+        remaining = iter(translations)
+        pieces: list[RunPiece] = []
+        for part in self.parts:
+            pieces += part.pieces(next(remaining)) if isinstance(part, _Stretch) else [part]
+        write_pieces(self.element, pieces)
+
+
+def write_paragraphs(paragraphs: Iterable[Paragraph], translations: Iterator[Translated]) -> None:
+    """Each takes a translation for each of its `contents`, and is left alone if none differs."""
+    for paragraph in paragraphs:
+        own = [next(translations) for _ in paragraph.contents]
+        if any(translated.is_changed for translated in own):
+            paragraph.write([translated.content for translated in own])
+
+
+def read_paragraphs(elements: Iterable[Element], raised_styles: set[str]) -> Iterator[Paragraph]:
+    """Those that have something to translate."""
+    reader = RunReader(raised_styles)
+    pieces: list[RunPiece] = []
+    ends = {}
+    for element in elements:
+        pieces += reader.pieces((element,))
+        ends[element] = len(pieces)
+    spans = field_spans(pieces)
+
+    index = fixed_until = 0
+    for element, end in ends.items():
+        parts: list[_Stretch | RunPiece] = []
+        tokens: list[Token] = []
+        while index < end:
+            span = spans.get(index)
+            if span and span.kind == "fixed":
+                fixed_until = max(fixed_until, span.pieces.stop)
+            if index < fixed_until:
+                parts += [*_parts(tokens), pieces[index]]
+                tokens = []
+                index += 1
+            elif span:
+                tokens.append(field_code(span, pieces))
+                index = span.pieces.stop
+            else:
+                tokens.append(token_of(pieces[index]))
+                index += 1
+        paragraph = Paragraph(element, parts + _parts(tokens))
+        if paragraph.contents:
+            yield paragraph
+
+
+def drawn_paragraphs(root: Element) -> list[Paragraph]:
+    """Those of slides, shapes and charts."""
+    return list(read_paragraphs(filter(is_drawing, root.iter("{*}p")), set()))
+
+
+def word_paragraphs(root: Element) -> Iterator[Element]:
+    w = namespace(root)
+    citations = [control for control in root.iter(f"{w}sdt") if is_citation(control)]
+    cited = {element for control in citations for element in control.iter(f"{w}p")}
+    for element in root.iter(f"{w}p"):
+        if len(element) and element not in cited:
+            yield element
+
+
+def _parts(tokens: Sequence[Token]) -> list[_Stretch | RunPiece]:
+    """A stretch, between the marks at either end, which the translator need not see."""
+    if not any(isinstance(token, RunPiece) and token.text.strip() for token in tokens):
+        return _pieces_of(tokens)
+    tokens = _with_lone_ends_as_marks(tokens)
+    inner = [
+        index
+        for index, token in enumerate(tokens)
+        if isinstance(token, RunPiece) or token.kind not in ("mark", "break")
+    ]
+    start, stop = inner[0], inner[-1] + 1
+    usual = usual_format(tokens)
+    stretch = _Stretch(content_of(tokens[start:stop], usual), usual)
+    return [*_pieces_of(tokens[:start]), stretch, *_pieces_of(tokens[stop:])]
+
+
+def _pieces_of(tokens: Iterable[Token]) -> list[_Stretch | RunPiece]:
+    pieces: list[_Stretch | RunPiece] = []
+    for token in tokens:
+        pieces += token.value if isinstance(token, Code) else [token]
+    return pieces
+
+
+def _with_lone_ends_as_marks(tokens: Sequence[Token]) -> list[Token]:
+    """A wrapper's other end may be in another stretch."""
+    ends = [x for x in tokens if isinstance(x, Code) and x.kind in ("open", "close")]
+    counts = Counter(code.name for code in ends)
+    marks: dict[Token, Code] = {
+        code: Code("mark", code.value) for code in ends if counts[code.name] == 1
+    }
+    return [marks.get(token, token) for token in tokens]

@@ -1,0 +1,165 @@
+"""OpenDocument's texts, spreadsheets and presentations: ODT, ODS and ODP.
+
+A cell's translation stays a string, whatever it starts with, and so is never a formula.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lxml import etree
+
+from dragoman.formats.archives import Archive
+from dragoman.formats.document import SourceFile
+from dragoman.formats.formulas import Literals
+from dragoman.formats.ooxml.language import tag_and_script
+from dragoman.system.errors import DragomanError
+from dragoman.text import xmlfiles
+from dragoman.text.segments import Code, Content, Role, Segment, Translated, text_of, tidied
+from dragoman.text.xmlfiles import Element, local
+
+_ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
+_TEXT, _OFFICE, _TABLE, _STYLE = (_ODF % name for name in ("text", "office", "table", "style"))
+_FORMATTING = _ODF % "xsl-fo-compatible"
+_LANGUAGE = "{http://purl.org/dc/elements/1.1/}language"
+
+_KEPT = (f"{_OFFICE}annotation", f"{_TEXT}tracked-changes")  # comments, and deleted text
+_BREAKS = {"line-break": "\n", "tab": "\t"}
+_UNSEEN = ("note", "annotation", "ruby")  # their text is no part of the sentence
+_SPACES = re.compile(r"[ \t\r\n]+")
+_MOST_SPACES = 1000  # in a row
+
+
+class OpenDocument:
+    def __init__(self, file: SourceFile):
+        self._archive = archive = Archive(file, "OpenDocument")
+        archive.need("content.xml", "OpenDocument")
+        if b"encryption-data" in archive.parts.get("META-INF/manifest.xml", b""):
+            raise DragomanError(f"{file.name} has a password. Save it without one.")
+        self._roots = list(archive.parse(archive.named(r"(content|styles|meta)\.xml")).values())
+        self._language = file.target_language
+        self._raised = {
+            properties.getparent().get(f"{_STYLE}name")
+            for root in self._roots
+            for properties in root.iter(f"{_STYLE}text-properties")
+            if not properties.get(f"{_STYLE}text-position", "0").startswith("0")
+        }
+
+        self._paragraphs: list[Element] = []
+        self.segments: list[Segment] = []
+        literals = Literals(self._formulas())
+        for paragraph in (
+            one for root in self._roots for one in root.iter(f"{_TEXT}p", f"{_TEXT}h")
+        ):
+            if _is_kept(paragraph):
+                continue
+            content = tidied(self._items(paragraph))
+            is_in_cell = paragraph.getparent().get(f"{_OFFICE}value-type") == "string"
+            if text_of(content).strip() and not (is_in_cell and literals.has(text_of(content))):
+                self._paragraphs.append(paragraph)
+                self.segments.append(
+                    Segment(content, file.place(key=f"paragraph {len(self._paragraphs)}"))
+                )
+        literals.warn(file.name)
+
+    def _formulas(self) -> Iterator[str]:
+        for root in self._roots:
+            yield from (one.get(f"{_TABLE}formula", "") for one in root.iter(f"{_TABLE}table-cell"))
+            yield from (
+                one.get(f"{_TABLE}condition", "")
+                for one in root.iter(f"{_TABLE}content-validation")
+            )
+
+    def _items(self, parent: Element) -> Iterator[str | Code]:
+        yield _SPACES.sub(" ", parent.text or "")
+        for child in parent:
+            name = local(child)
+            if (
+                name in ("span", "a", "meta")
+                and child.tag.startswith(_TEXT)
+                and (child.text or len(child))
+            ):
+                is_raised = child.get(f"{_TEXT}style-name", "") in self._raised
+                role: Role | None = "link" if name == "a" else "raised" if is_raised else None
+                yield Code("open", child, child, role=role)
+                yield from self._items(child)
+                yield Code("close", child, child, role=role)
+            elif name == "s":
+                count = child.get(f"{_TEXT}c", "1")
+                yield " " * min(int(count[:9]) if count.isdecimal() else 1, _MOST_SPACES)
+            elif name in _BREAKS:
+                yield Code("break", child, text=_BREAKS[name])
+            elif (
+                name and name not in _UNSEEN and (child.text or "").strip()
+            ):  # a field, such as a date
+                yield Code(
+                    "word",
+                    child,
+                    text=child.text,
+                    role="number" if child.text.isdecimal() else None,
+                )
+            elif name != "soft-page-break":
+                yield Code("mark", child)
+            yield _SPACES.sub(" ", child.tail or "")
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        for paragraph, translated in zip(self._paragraphs, translations, strict=True):
+            if translated.is_changed:
+                _write(paragraph, translated.content)
+                paragraph.getparent().attrib.pop(f"{_OFFICE}string-value", None)  # it would win
+        if self._language and (locale := tag_and_script(self._language)):
+            self._set_language(locale[0])
+        return self._archive.pack()
+
+    def _set_language(self, tag: str) -> None:
+        language, _, country = tag.partition("-")
+        for root in self._roots:
+            for element in root.iter(_LANGUAGE):
+                element.text = tag
+            for properties in root.iter(f"{_STYLE}text-properties"):
+                if properties.get(f"{_FORMATTING}language", "zxx") != "zxx":  # which is for code
+                    properties.set(f"{_FORMATTING}language", language)
+                    properties.set(f"{_FORMATTING}country", country)
+
+
+def extract(file: SourceFile) -> OpenDocument:
+    return OpenDocument(file)
+
+
+def _is_kept(paragraph: Element) -> bool:
+    """A cell that holds a number or a formula only shows its value as a paragraph."""
+    cell = paragraph.getparent()
+    is_computed = (
+        cell.get(f"{_TABLE}formula") or cell.get(f"{_OFFICE}value-type", "string") != "string"
+    )
+    return bool(is_computed) or next(paragraph.iterancestors(*_KEPT), None) is not None
+
+
+def _write(paragraph: Element, content: Content) -> None:
+    """Elements are moved, not copied: a note or a frame holds paragraphs of its own."""
+    parents = [paragraph]
+    _empty(paragraph)
+    for item in content:
+        if isinstance(item, str):
+            _add_text(parents[-1], xmlfiles.legal(item))
+        elif item.kind == "close":
+            parents.pop()
+        else:
+            item.value.tail = None
+            parents[-1].append(item.value)
+            if item.kind == "open":
+                parents.append(item.value)
+                _empty(item.value)
+
+
+def _empty(element: Element) -> None:
+    element.text = None
+    del element[:]
+
+
+def _add_text(parent: Element, text: str) -> None:
+    """A space after a space would not show, so further ones are an element."""
+    for number, part in enumerate(re.split("(?<= )( +)", text)):
+        if number % 2:
+            etree.SubElement(parent, f"{_TEXT}s", {f"{_TEXT}c": str(len(part))})
+        elif part:
+            xmlfiles.append_text(parent, part)

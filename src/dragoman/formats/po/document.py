@@ -1,0 +1,214 @@
+"""gettext's PO. Entries with no translation get one, and are marked fuzzy for review.
+
+Changes are spliced into the file's text, so all else stays as it was.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.notes import AUTHOR, doubt_notes, revised_notes
+from dragoman.formats.po import plurals
+from dragoman.formats.po.catalogue import STRAY_BYTES, Catalogue, Message, Token, field_lines
+from dragoman.system.errors import DragomanError
+from dragoman.text.lines import LINE_END, line_end_of
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, tidied
+
+_OUR_COMMENT = f"# {AUTHOR}: "
+_TOOLS_COMMENTS = ("#.", "#:", "#,", "#|")  # they follow those of translators
+_ORIGINS = {
+    "model": "Machine translation.",
+    "memory": "From the translation memory.",
+    "mixed": "Partly from the translation memory, and partly machine translation.",
+    "copied": "Copied, as there was nothing to translate.",
+    "corrected": "From an earlier correction.",
+}
+_BYTE_ESCAPE = re.compile(r"\\[23x]")
+_UTF_8 = re.compile(r"charset=utf-8\b", re.IGNORECASE)
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class DueMessage(NamedTuple):
+    message: Message
+    segments: dict[str, Segment]  # by the keyword that each is to fill, such as msgstr[1]
+
+
+def extract(file: SourceFile) -> "PoDocument":
+    return PoDocument(file)
+
+
+class PoDocument:
+    def __init__(self, file: SourceFile):
+        self._file = file
+        self.catalogue = catalogue = Catalogue(file.content, file.name, file.encoding)
+        self._line_end = line_end_of(catalogue.text)
+        file.check_languages(catalogue.setting("X-Source-Language"), catalogue.setting("Language"))
+
+        self._settings: dict[str, str] = {}  # the header's lines that must change
+        if file.languages and not catalogue.setting("Language"):
+            self._settings["Language"] = file.languages[1]
+        if not _UTF_8.search(catalogue.setting("Content-Type")):
+            self._settings["Content-Type"] = "text/plain; charset=UTF-8"
+
+        messages = [message for message in catalogue.messages if message.text("msgid")]
+        has_plurals = any(message.is_plural for message in messages)
+        self._forms = self._plural_forms() if has_plurals else {}
+        every = (DueMessage(message, dict(self._untranslated(message))) for message in messages)
+        self._due = [due for due in every if due.segments]
+        self.segments = [segment for due in self._due for segment in due.segments.values()]
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        splices = [*self._header_splices()]
+        remaining = iter(translations)
+        for message, segments in self._due:
+            new = dict(zip(segments, islice(remaining, len(segments)), strict=True))
+            splices += self._comment_splices(message, new)
+            splices.append(self._translation_splice(message, new))
+        splices += self._recoding_splices()
+
+        text, done = self.catalogue.text, 0
+        parts: list[str] = []
+        for splice in sorted(splices, key=lambda splice: splice.start):
+            if splice.start >= done:  # else it is part of something that was written anew
+                parts += text[done : splice.start], splice.text
+                done = splice.end
+        return "".join([*parts, text[done:]]).encode()
+
+    def _plural_forms(self) -> dict[str, plurals.Form]:
+        """By keyword. A template gets the target language's rule."""
+        rule = self.catalogue.setting("Plural-Forms")
+        if not re.search(r"nplurals\s*=\s*\d", rule):
+            language = self.catalogue.setting("Language") or self._settings.get("Language", "")
+            rule = self._settings["Plural-Forms"] = plurals.language_rule(language)
+        if not (forms := plurals.forms_of(rule)):
+            raise DragomanError(
+                f"{self._file.name} has plurals, but no usable Plural-Forms in its header. "
+                "Run msginit on it."
+            )
+        return {f"msgstr[{index}]": form for index, form in enumerate(forms)}
+
+    def segments_of(self, message: Message) -> Iterator[tuple[str, Segment]]:
+        """By the keyword that holds the translation of each."""
+
+        def segment(keyword: str, source: str, count: int | None) -> Segment:
+            key = keyword if message.is_plural else ""
+            place = self._file.place(message.fields["msgid"].line, key)
+            syntax = {INTERFACE, *(flag for flag in message.flags if flag.endswith("-format"))}
+            context = message.text("msgctxt")
+            return Segment(content_of(source), place, context, frozenset(syntax), count)
+
+        if not message.is_plural:
+            yield "msgstr", segment("msgstr", message.text("msgid"), None)
+        for keyword, form in self._forms.items() if message.is_plural else ():
+            yield keyword, segment(keyword, plurals.source_of(message, form), form.number)
+
+    def _untranslated(self, message: Message) -> Iterator[tuple[str, Segment]]:
+        return (one for one in self.segments_of(message) if not message.text(one[0]))
+
+    def _translation_splice(self, message: Message, new: dict[str, Translated]) -> Splice:
+        """All of its msgstr lines, with no empty one for a form that the language lacks."""
+        old = message.translations
+        fields = {token.keyword: self._as_written(token) for token in old if token.text}
+        for keyword, translation in new.items():
+            text = _with_line_ends_of(message.text("msgid"), _text(translation.content))
+            fields[keyword] = self._field(keyword, text)
+        in_order = [fields[keyword] for keyword in sorted(fields)]
+        return Splice(old[0].start, old[-1].end, self._line_end.join(in_order))
+
+    def _comment_splices(self, message: Message, new: dict[str, Translated]) -> Iterator[Splice]:
+        ours = [comment for comment in message.comments if comment.text.startswith(_OUR_COMMENT)]
+        for comment in ours:
+            yield Splice(comment.start, self._next_line(comment), "")
+
+        notes = revised_notes(
+            [comment.text.removeprefix(_OUR_COMMENT).rstrip() for comment in ours],
+            {keyword: [_ORIGINS[one.origin], *doubt_notes(one)] for keyword, one in new.items()},
+            parts=len(self._forms) if message.is_plural else 1,
+        )
+        # After a backslash, gettext would take the next line for more of the comment.
+        lines = [_OUR_COMMENT + note + " " * note.endswith("\\") for note in notes]
+        place = _start_of_first(message, _TOOLS_COMMENTS)
+        yield Splice(place, place, "".join(line + self._line_end for line in lines))
+
+        if "fuzzy" in message.flags:
+            return
+        if flags := [comment for comment in message.comments if comment.text.startswith("#,")]:
+            yield Splice(flags[-1].start, flags[-1].start + len("#,"), "#, fuzzy,")
+        else:
+            place = _start_of_first(message, ("#|",))
+            yield Splice(place, place, "#, fuzzy" + self._line_end)
+
+    def _header_splices(self) -> Iterator[Splice]:
+        if not self._settings:
+            return
+        header = self.catalogue.header
+        lines = [line for line in header.text("msgstr").split("\n") if line] if header else []
+        keys = [line.partition(":")[0].strip().lower() for line in lines]
+        for name, value in self._settings.items():
+            if name.lower() in keys:
+                lines[keys.index(name.lower())] = f"{name}: {value}"
+            else:
+                lines.append(f"{name}: {value}")
+        field = self._field("msgstr", "".join(f"{line}\n" for line in lines))
+        if header:
+            yield Splice(header.fields["msgstr"].start, header.fields["msgstr"].end, field)
+        else:
+            yield Splice(0, 0, self._line_end.join(['msgid ""', field, "", ""]))
+
+    def _recoding_splices(self) -> Iterator[Splice]:
+        for message in self.catalogue.messages:
+            for token in message.fields.values():
+                if self._needs_recoding(token):
+                    yield Splice(token.start, token.end, self._as_written(token))
+
+    def _needs_recoding(self, token: Token) -> bool:
+        """The output is UTF-8, in which an escape such as \\344 is no longer a letter."""
+        if self.catalogue.codec == "utf-8" or token.text.isascii():
+            return False
+        return bool(_BYTE_ESCAPE.search(self.catalogue.text, token.start, token.end))
+
+    def _as_written(self, token: Token) -> str:
+        if self._needs_recoding(token):
+            return self._field(token.keyword, token.text)
+        return self.catalogue.text[token.start : token.end]
+
+    def _field(self, keyword: str, text: str) -> str:
+        return self._line_end.join(field_lines(keyword, text))
+
+    def _next_line(self, comment: Token) -> int:
+        line_end = LINE_END.match(self.catalogue.text, comment.end)
+        return line_end.end() if line_end else comment.end
+
+
+def _start_of_first(message: Message, kinds: tuple[str, ...]) -> int:
+    """Where its first comment of such a kind starts, or else its first keyword."""
+    comments = [comment for comment in message.comments if comment.text.startswith(kinds)]
+    return [*comments, *message.fields.values()][0].start
+
+
+def content_of(source: str) -> Content:
+    """Escaped bytes that are no character are codes, as no tokenizer takes them."""
+    parts = STRAY_BYTES.split(source)
+    return tidied(Code("mark", part) if number % 2 else part for number, part in enumerate(parts))
+
+
+def _text(content: Content) -> str:
+    return "".join(item if isinstance(item, str) else item.value for item in content)
+
+
+def _with_line_ends_of(source: str, text: str) -> str:
+    """msgfmt refuses a translation that starts or ends with a line end unless its source does."""
+    if not source.startswith("\n"):
+        text = text.lstrip("\n")
+    elif not text.startswith("\n"):
+        text = f"\n{text}"
+    if not source.endswith("\n"):
+        return text.rstrip("\n")
+    return text if text.endswith("\n") else f"{text}\n"

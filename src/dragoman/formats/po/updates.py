@@ -1,0 +1,128 @@
+"""Carrying a PO file's translations into a new template, as msgmerge does but with no guessing."""
+
+import re
+from collections.abc import Collection, Hashable
+
+from dragoman.formats.document import Held, SourceFile
+from dragoman.formats.linewise import Replacement, replaced
+from dragoman.formats.po.catalogue import Catalogue, Message
+from dragoman.formats.po.document import PoDocument, content_of
+from dragoman.system.errors import DragomanError
+from dragoman.text.lines import LINE_END, line_end_of
+
+_OF_THE_PROGRAM = ("#.", "#:")
+_OBSOLETE = re.compile(r"(?m)(?>(?:^#~[^\r\n]*(?:\r\n?|\n|\Z))+)")
+
+
+def _unit(message: Message) -> Hashable:
+    return message.text("msgctxt"), message.text("msgid")
+
+
+def held(file: SourceFile) -> list[Held]:
+    document, found = PoDocument(file), []
+    for message in (one for one in document.catalogue.messages if one.text("msgid")):
+        is_fuzzy, has_previous = "fuzzy" in message.flags, bool(_comments(message, "#|"))
+        is_empty = not any(token.text for token in message.translations)
+        for keyword, segment in document.segments_of(message):
+            target = content_of(message.text(keyword))
+            states = (
+                bool(target) and not is_fuzzy,
+                is_fuzzy,
+                has_previous and (is_fuzzy or is_empty),
+            )
+            found.append(Held(_unit(message), segment, target, *states))
+    return found
+
+
+def carry_over(
+    file: SourceFile,
+    old: SourceFile | None,
+    carried: Collection[Hashable],
+    emptied: Collection[Hashable],
+) -> bytes:
+    if not (old or emptied):
+        return file.content
+    new = Catalogue(file.content, file.name, file.encoding)
+    before = Catalogue(old.content, old.name, old.encoding) if old else new
+    earlier = {_unit(message): message for message in before.messages}
+    line_end = line_end_of(before.text)
+
+    edits = []
+    if before.header and not new.header:
+        edits.append(Replacement(0, 0, _text(before, before.header) + 2 * line_end))
+    for message in new.messages:
+        unit = _unit(message)
+        own = earlier.get(unit) if unit in carried or message.is_header else None
+        if unit in emptied:
+            text = _entry(new, message, own or message, [_empty(message)])
+        elif own and (message.is_header or _is_like(own, message)):
+            text = _text(before, own)
+        elif own:
+            text = _entry(
+                new, message, own, [before.text[t.start : t.end] for t in own.translations]
+            )
+        else:
+            continue
+        edits.append(Replacement(*_span(message), text))
+
+    text = replaced(new.text, edits)
+    for block in _obsolete(before, new) if old else ():
+        text = f"{text.rstrip()}\n\n{block.rstrip()}\n"
+    text = re.sub(
+        r'(?i)("Content-Type:[^\n"]*charset=)(?!utf-8)[\w.:-]+', r"\1UTF-8", text, count=1
+    )
+    return LINE_END.sub(line_end, text).encode()
+
+
+def _comments(message: Message, kinds: str | tuple[str, ...]) -> list[str]:
+    return [comment.text for comment in message.comments if comment.text.startswith(kinds)]
+
+
+def _span(message: Message) -> tuple[int, int]:
+    tokens = [*message.comments, *message.fields.values()]
+    return tokens[0].start, tokens[-1].end
+
+
+def _text(catalogue: Catalogue, message: Message) -> str:
+    return catalogue.text[slice(*_span(message))]
+
+
+def _is_like(old: Message, new: Message) -> bool:
+    has_same_flags = {*old.flags, "fuzzy"} == {*new.flags, "fuzzy"}
+    return has_same_flags and _comments(old, _OF_THE_PROGRAM) == _comments(new, _OF_THE_PROGRAM)
+
+
+def _empty(message: Message) -> str:
+    return 'msgstr[0] ""' if message.is_plural else 'msgstr ""'
+
+
+def _entry(new: Catalogue, message: Message, old: Message, translations: list[str]) -> str:
+    """The program's part of a message is the new one's, and the translator's is the old one's."""
+    own = [one.text for one in old.comments if not one.text.startswith(("#.", "#:", "#,", "#|"))]
+    flags = ["fuzzy"] * ("fuzzy" in old.flags) + [one for one in message.flags if one != "fuzzy"]
+    sources = [token for token in message.fields.values() if token not in message.translations]
+    lines = [*own, *_comments(message, _OF_THE_PROGRAM)]
+    lines += [f"#, {', '.join(flags)}"] if flags else []
+    return "\n".join([*lines, *(new.text[one.start : one.end] for one in sources), *translations])
+
+
+def _obsolete(old: Catalogue, new: Catalogue) -> list[str]:
+    """The old file's obsolete messages, and those of a person's that have now become so."""
+    known = {block.strip() for block in _OBSOLETE.findall(new.text)}
+    blocks = [block for block in _OBSOLETE.findall(old.text) if block.strip() not in known]
+    live = set(map(_unit, new.messages))
+    for message in old.messages:
+        is_approved = "fuzzy" not in message.flags and any(one.text for one in message.translations)
+        if is_approved and not message.is_header and _unit(message) not in live:
+            fields = (old.text[one.start : one.end] for one in message.fields.values())
+            blocks.append("\n".join(f"#~ {line}" for one in fields for line in LINE_END.split(one)))
+    # gettext refuses a message that is both obsolete and in use.
+    return [block for block in blocks if not live.intersection(_units_of(block))]
+
+
+def _units_of(obsolete: str) -> list[Hashable]:
+    text = re.sub(r"(?m)^#~(?:\|.*)?", "", obsolete)
+    try:
+        return list(map(_unit, Catalogue(text.encode(), "", "utf-8").messages))
+    except DragomanError:
+        return []

@@ -1,0 +1,185 @@
+"""Android's strings.xml: strings, arrays and plurals, with Android's escapes within XML's."""
+
+import html
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.strings.spliced import (
+    Form,
+    StringsDocument,
+    Value,
+    whole_characters,
+    with_words,
+)
+from dragoman.system.errors import DragomanError
+from dragoman.text import xmlfiles
+from dragoman.text.icu.syntax import CATEGORIES
+from dragoman.text.segments import Code, Content, tidied
+
+_MARKUP = re.compile(
+    r"""
+      <!-- .*? --> | <\? .*? \?> | <!\[CDATA\[ (?P<cdata> .*? ) \]\]>
+    | <!DOCTYPE [^\[>]*+ (?: \[ .*? \] \s* )? >
+    | < (?P<end> /)? (?P<name> [^\s/>]++ )
+      (?P<attributes> (?> (?: [^>"']++ | "[^"]*+" | '[^']*+' )* ) ) >
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""([^\s=]+)\s*=\s*(["'])(.*?)\2""", re.DOTALL)
+_OWN_ENTITY = re.compile(r"(&(?!amp;|lt;|gt;|quot;|apos;|#)[^;]+;)")
+_SPECIAL = re.compile(r"""\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\r\n]+)""", re.DOTALL)
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"})
+_CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
+
+
+class _Element(NamedTuple):
+    name: str
+    attributes: dict[str, Span]  # of their values
+    start: Span  # its tags
+    end: Span
+    children: list["_Element"]
+
+
+def is_android(start: bytes) -> bool:
+    """By a file's first bytes, in UTF-8 or UTF-16."""
+    return bool(re.search(rb"<resources[\s>/]", start.replace(b"\0", b"")))
+
+
+def extract(file: SourceFile) -> StringsDocument:
+    if xmlfiles.local(xmlfiles.parse(file.content, file.name)) != "resources":
+        raise DragomanError(f"cannot translate {file.name}: it is XML, but not Android's strings.")
+    document = StringsDocument(file)
+    root = _parse(document.text)
+
+    def attribute(element: _Element, name: str) -> str:
+        return element.attributes[name].of(document.text) if name in element.attributes else ""
+
+    def value(element: _Element) -> Value:
+        return _value(document.text, element, attribute(element, "formatted") != "false")
+
+    for element in root.children if attribute(root, "translatable") != "false" else ():
+        if attribute(element, "translatable") == "false":
+            continue
+        key = "/".join(filter(None, (attribute(element, "name"), attribute(element, "product"))))
+        items = [child for child in element.children if child.name == "item"]
+        forms = {attribute(item, "quantity"): item for item in items}
+        if element.name == "string" or (
+            element.name == "item" and attribute(element, "type") == "string"
+        ):
+            document.add(value(element), key)
+        elif element.name == "plurals" and "other" in forms and forms.keys() <= set(CATEGORIES):
+            own = {
+                category: Form(
+                    Span(item.start.start, item.end.end), item.attributes["quantity"], value(item)
+                )
+                for category, item in forms.items()
+            }
+            document.add_plural(own, f"{key}[{{}}]")
+        elif element.name in ("string-array", "plurals"):
+            for number, item in enumerate(items):
+                document.add(value(item), f"{key}[{attribute(item, 'quantity') or number}]")
+    return document
+
+
+def _parse(text: str) -> _Element:
+    """The XML is known to be well-formed. This finds what lxml doesn't tell: where each tag is."""
+    unclosed = [_Element("", {}, Span(0, 0), Span(0, 0), [])]
+    for tag in _MARKUP.finditer(text):
+        if not tag["name"]:
+            continue
+        span = Span(*tag.span())
+        if not tag["end"]:
+            found = _ATTRIBUTE.finditer(text, *tag.span("attributes"))
+            unclosed.append(
+                _Element(tag["name"], {one[1]: Span(*one.span(3)) for one in found}, span, span, [])
+            )
+        if tag["end"] or tag["attributes"].endswith("/"):
+            element = unclosed.pop()._replace(end=span)
+            unclosed[-1].children.append(element)
+    return unclosed[0].children[0]
+
+
+def _value(text: str, element: _Element, is_formatted: bool) -> Value:
+    span = Span(element.start.end, max(element.start.end, element.end.start))
+    raw = span.of(text).strip()
+    is_cdata = raw.startswith(_CDATA_START) and raw.find(_CDATA_END) == len(raw) - len(_CDATA_END)
+    items = list(_unescaped(tidied(_items(text, element, span))))
+    return Value(span, tidied(items), partial(_written, is_cdata), is_formatted)
+
+
+def _items(text: str, parent: _Element, span: Span) -> Iterator[str | Code]:
+    done = span.start
+    for child in parent.children:
+        yield from _characters(text[done : child.start.start])
+        done = child.end.end
+        start, end = child.start.of(text), child.end.of(text)
+        if child.start == child.end:
+            yield Code("break" if child.name == "br" else "mark", start, text=start)
+        elif child.name.endswith(":g"):  # xliff:g marks what must not be translated
+            whole = text[child.start.start : done]
+            yield Code(
+                "word",
+                whole,
+                text=whole,
+                role="number" if re.search(r"%(\d+\$)?d", whole) else None,
+            )
+        else:
+            yield Code("open", start, child.name, start, "link" if child.name == "a" else None)
+            yield from _items(text, child, Span(child.start.end, child.end.start))
+            yield Code("close", end, child.name, end, "link" if child.name == "a" else None)
+    yield from _characters(text[done : span.end])
+
+
+def _characters(source: str) -> Iterator[str | Code]:
+    done = 0
+    for markup in [*_MARKUP.finditer(source), None]:
+        for item in with_words(_OWN_ENTITY, source[done : markup.start() if markup else None]):
+            yield html.unescape(item) if isinstance(item, str) else item
+        if markup:
+            done = markup.end()
+            yield (
+                Code("mark", markup[0], text=markup[0])
+                if markup["cdata"] is None
+                else markup["cdata"]
+            )
+
+
+def _unescaped(items: list[str | Code]) -> Iterator[str | Code]:
+    """Outside double quotes, any run of spaces is one, and there is none at either end."""
+    is_quoted = False
+
+    def meaning(special: re.Match[str]) -> str:
+        nonlocal is_quoted
+        code, letter, quote, spaces = special.groups()
+        is_quoted ^= bool(quote)
+        if spaces:
+            return spaces if is_quoted else " "
+        return chr(int(code, 16)) if code else {"n": "\n", "t": "\t"}.get(letter, letter or "")
+
+    for number, item in enumerate(items):
+        if isinstance(item, str):
+            item = item.lstrip(" \t\r\n") if number == 0 else item
+            item = item.rstrip(" \t\r\n") if number == len(items) - 1 else item
+            item = whole_characters(_SPECIAL.sub(meaning, item))
+        yield item
+
+
+def _written(is_cdata: bool, content: Content) -> str:
+    parts = []
+    for item in content:
+        if isinstance(item, str):
+            escaped = re.sub("(?<= ) ", r"\\u0020", xmlfiles.legal(item).translate(_ESCAPES))
+            parts.append(escaped if is_cdata else html.escape(escaped, quote=False))
+        else:
+            parts.append(item.value)
+    text = re.sub(r"\A | \Z", r"\\u0020", "".join(parts))
+    text = "\\" + text if text.startswith(("@", "?")) else text  # or it would name a resource
+    if is_cdata:
+        return (
+            _CDATA_START + text.replace(_CDATA_END, f"]]{_CDATA_END}{_CDATA_START}>") + _CDATA_END
+        )
+    return text

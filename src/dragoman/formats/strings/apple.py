@@ -1,0 +1,48 @@
+"""Apple's .strings: "key" = "value"; with C's comments."""
+
+import re
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.strings.spliced import StringsDocument, Value, whole_characters
+from dragoman.text.segments import Content, spelt_out
+
+_SPACE = r"(?> (?: \s++ | //[^\r\n]*+ | /\* .*? \*/ )* )"
+_STRING = r"""(?: " (?> (?: [^"\\]++ | \\. )* ) " | [\w.$:/-]++ )"""
+_SKIPPED = re.compile(_SPACE, re.VERBOSE | re.DOTALL)
+_ENTRY = re.compile(
+    rf"(?P<key> {_STRING} ) {_SPACE} (?: = {_SPACE} (?P<value> {_STRING} ) {_SPACE} )? ;",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:[uU]([0-9a-fA-F]{4})|(.))", re.DOTALL)
+_LETTERS = {"n": "\n", "t": "\t", "r": "\r"}
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'} | {v: f"\\{k}" for k, v in _LETTERS.items()})
+
+
+def extract(file: SourceFile) -> StringsDocument:
+    document, at = StringsDocument(file), 0
+    while (space := _SKIPPED.match(document.text, at)) and space.end() < len(document.text):
+        if not (entry := _ENTRY.match(document.text, space.end())):
+            raise document.damaged(space.end(), 'this is not "key" = "value"; Mend it')
+        key, at = _unescaped(entry["key"]), entry.end()
+        if entry["value"]:
+            document.add(
+                Value(Span(*entry.span("value")), [_unescaped(entry["value"])], _written), key
+            )
+        else:  # a key alone is its own value
+            end = entry.end("key")
+            document.add(
+                Value(Span(end, end), [key], lambda content: f" = {_written(content)}"), key
+            )
+    return document
+
+
+def _unescaped(string: str) -> str:
+    def meaning(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 16)) if escape[1] else _LETTERS.get(escape[2], escape[2])
+
+    return whole_characters(_ESCAPE.sub(meaning, string[1:-1] if string[0] == '"' else string))
+
+
+def _written(content: Content) -> str:
+    return f'"{spelt_out(content).translate(_ESCAPES)}"'

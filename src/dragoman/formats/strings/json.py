@@ -1,0 +1,145 @@
+"""JSON, as i18next, FormatJS, vue-i18n, Flutter's ARB and Chrome's extensions keep strings."""
+
+import json
+import re
+from collections import defaultdict
+from functools import partial
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.strings import jsontree
+from dragoman.formats.strings.jsontree import Member, Node
+from dragoman.formats.strings.spliced import (
+    Form,
+    Part,
+    StringsDocument,
+    Value,
+    with_safe_apostrophes,
+    with_words,
+)
+from dragoman.text.icu.syntax import CATEGORIES
+from dragoman.text.segments import Content, spelt_out
+
+_MESSAGE_KEYS = ("defaultMessage", "message", "string", "translation")
+_ABOUT_A_MESSAGE = {"description", "placeholders", "id", "developer_comment", "comment", "notes"}
+_ABOUT_A_MESSAGE |= {"context", "meaning", "file", "start", "end", "line", "col"}
+"""An object with one of the former, and otherwise only these, is a message and notes on it."""
+
+_PLURAL_KEY = re.compile(rf"(?P<stem>.*_|)(?P<category>{'|'.join(CATEGORIES)})", re.DOTALL)
+_VUES_BAR = re.compile(r"(?<! )( +\| +)")
+_VUES_COUNTS = {2: (1, 5), 3: (0, 1, 5)}  # by the number of its forms
+_VUES_LINK = re.compile(r"(@(?:\.[a-z]+)?:(?:\([\w.|-]+\)|\{[^{}]+\}|[\w.-]*\w))")  # @:common.name
+_ESCAPED_LETTER = re.compile(r"\\u(?!00[0-7])[0-9a-fA-F]{4}")
+
+
+def extract(file: SourceFile) -> StringsDocument:
+    document = StringsDocument(file)
+    _Walker(document).walk(jsontree.parse(document), "")
+    return document
+
+
+class _Walker:
+    def __init__(self, document: StringsDocument):
+        self.document = document
+        self.is_escaped = document.text.isascii() and bool(_ESCAPED_LETTER.search(document.text))
+        self.is_arb = document.file.name.lower().endswith(".arb")
+
+    def walk(self, node: Node, key: str) -> None:
+        if node.text is not None:
+            self._add_string(node, key)
+        elif node.members and (message := self._message(node, key)):
+            self._add_string(message, node.text_at("id") or key)
+        elif node.members:
+            self._walk_members(node.members, f"{key}." if key else "")
+
+    def _message(self, node: Node, key: str) -> Node | None:
+        names = {member.name for member in node.members or ()}
+        own = names - _ABOUT_A_MESSAGE
+        if not key or len(own) != 1 or (name := own.pop()) not in _MESSAGE_KEYS:
+            return None
+        # A dialogue's {"message": …, "description": …} is two texts, unless the file is Chrome's.
+        is_chromes = (
+            self.document.file.name.lower().endswith("messages.json") or "placeholders" in names
+        )
+        message = node.get(name)
+        is_message = name != "message" or is_chromes
+        return message if is_message and message and message.text is not None else None
+
+    def _walk_members(self, members: list[Member], path: str) -> None:
+        plurals = _plurals(members)
+        for stem, forms in plurals.items():
+            own = {category: self._form(member, category) for category, member in forms.items()}
+            self.document.add_plural(own, f"{path}{stem}{{}}", ",", stem.endswith("_ordinal_"))
+
+        in_plurals = {member.key for forms in plurals.values() for member in forms.values()}
+        for member in members:
+            if member.name == "@@locale" and self.document.language:
+                locale = json.dumps(self.document.language.replace("-", "_"))
+                self.document.replace(member.value.span, [locale])
+            elif member.key not in in_plurals and not _is_about_the_file(member.name, path):
+                self.walk(member.value, path + member.name)
+
+    def _form(self, member: Member, category: str) -> Form:
+        end = member.key.end - len('"')
+        entry = Span(member.key.start, member.value.span.end)
+        return Form(entry, Span(end - len(category), end), self._value(member.value))
+
+    def _value(self, node: Node) -> Value:
+        text = node.text or ""
+        return Value(
+            node.span,
+            with_words(_VUES_LINK, text),
+            lambda content: f'"{self._escaped(text, content)}"',
+        )
+
+    def _escaped(self, source: str, content: Content) -> str:
+        text = with_safe_apostrophes(spelt_out(content), source)
+        return json.dumps(text, ensure_ascii=self.is_escaped)[1:-1]
+
+    def _add_string(self, node: Node, key: str) -> None:
+        """vue-i18n's plural is one string, such as "no cars | one car | {count} cars"."""
+        pieces = _VUES_BAR.split(node.text or "")
+        forms, written = pieces[::2], _VUES_BAR.split(node.span.of(self.document.text)[1:-1])
+        is_balanced = all(form.count("{") == form.count("}") for form in forms)
+        if (
+            self.is_arb
+            or len(forms) not in _VUES_COUNTS
+            or len(written) != len(pieces)
+            or not is_balanced
+        ):
+            self.document.add(self._value(node), key)
+            return
+
+        parts: list[Part] = ['"']
+        start = node.span.start + len('"')
+        for number, (piece, raw) in enumerate(zip(pieces, written, strict=True)):
+            value = Value(
+                Span(start, start + len(raw)),
+                with_words(_VUES_LINK, piece),
+                partial(self._escaped, piece),
+            )
+            count = _VUES_COUNTS[len(forms)][number // 2]
+            parts.append(self.document.slot(value, f"{key}[{number // 2}]", count))
+            start += len(raw)
+        self.document.replace(node.span, [*parts, '"'])
+
+
+def _is_about_the_file(name: str, path: str) -> bool:
+    """Such as ARB's @title, a $schema, or a _comment."""
+    return name.startswith(("@", "$schema", "//", "_comment")) or (name == "smartling" and not path)
+
+
+def _plurals(members: list[Member]) -> dict[str, dict[str, Member]]:
+    """i18next's item_one and item_other, or an object of only one and other, by their stem."""
+    groups: defaultdict[str, dict[str, Member]] = defaultdict(dict)
+    for member in members:
+        if member.value.text is not None and (match := _PLURAL_KEY.fullmatch(member.name)):
+            groups[match["stem"]][match["category"]] = member
+    if len(groups.get("", members)) < len(members):
+        del groups[""]
+    # A lone category_other is no plural, unless it shows a count.
+    return {
+        stem: forms
+        for stem, forms in groups.items()
+        if "other" in forms and (len(forms) > 1 or "count" in (forms["other"].value.text or ""))
+    }

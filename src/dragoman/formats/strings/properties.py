@@ -1,0 +1,73 @@
+"""Java's .properties. As in Java, a file that is not UTF-8 is ISO 8859-1."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+import webencodings
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.strings.spliced import StringsDocument, Value, whole_characters
+from dragoman.system.errors import DragomanError
+from dragoman.text.segments import Content, spelt_out
+
+_LINE = re.compile(
+    r"""
+    [ \t\f]*+
+    (?: [\#!] [^\r\n]*+
+      | (?P<key> (?> (?: [^\\\s=:]++ | \\ (?: \r\n? | \n ) [ \t\f]*+ | \\. )* ) )
+        [ \t\f]*+ [=:]? (?> (?: [ \t\f]++ | \\ (?: \r\n? | \n ) )* )
+        (?P<value> (?> (?: [^\\\r\n]++ | \\\r\n | \\. )* ) )     # a backslash joins the next line
+    )
+    """,
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(?:\r\n?|\n)[ \t\f]*|(.))", re.DOTALL)
+_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
+_ESCAPES = str.maketrans({"\\": "\\\\"} | {v: f"\\{k}" for k, v in _LETTERS.items()})
+_ARGUMENT = re.compile(r"\{\d+[,}]")  # of MessageFormat, to which a lone apostrophe is syntax
+
+
+def extract(file: SourceFile) -> StringsDocument:
+    try:
+        document = StringsDocument(file)
+    except DragomanError:
+        if file.encoding != "utf-8":
+            raise
+        document = StringsDocument(replace(file, encoding="windows-1252"))  # which includes it
+    if document.file.encoding != "utf-8" and document.encoding == "utf-8" and not document.has_mark:
+        document.encoding = webencodings.lookup(document.file.encoding).codec_info.name
+    # Older versions of Java read no UTF-8, so it is written only into a file that has some.
+    shows_no_encoding = document.text.isascii() and not document.has_mark
+    is_escaped = shows_no_encoding or not document.encoding.startswith("utf")
+
+    for line in _LINE.finditer(document.text):
+        if line["value"]:
+            text = _unescaped(line["value"])
+            has_arguments = bool(_ARGUMENT.search(text)) and not re.search(
+                "'[{}]", text.replace("''", "")
+            )
+            text = text.replace("''", "'") if has_arguments else text
+            write = partial(_written, is_escaped, has_arguments)
+            document.add(Value(Span(*line.span("value")), [text], write), _unescaped(line["key"]))
+    return document
+
+
+def _unescaped(source: str) -> str:
+    def meaning(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 16)) if escape[1] else _LETTERS.get(escape[2], escape[2] or "")
+
+    return whole_characters(_ESCAPE.sub(meaning, source))
+
+
+def _written(is_escaped: bool, has_arguments: bool, content: Content) -> str:
+    text = spelt_out(content).translate(_ESCAPES)
+    text = re.sub("''?", "''", text) if has_arguments else text
+    text = "\\" + text if text.startswith((" ", "=", ":")) else text
+    return re.sub(r"[^\x00-\x7f]", _in_units, text) if is_escaped else text
+
+
+def _in_units(character: re.Match[str]) -> str:
+    units = character[0].encode("utf-16-be").hex(" ", 2).upper().split()
+    return "".join(f"\\u{unit}" for unit in units)

@@ -1,0 +1,204 @@
+"""Xcode's string catalogues, which hold every language. A string that lacks the target gets it."""
+
+import json
+import re
+from collections.abc import Collection, Hashable, Iterator
+from typing import Any
+
+from dragoman.formats.document import Held, SourceFile
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.strings import jsontree
+from dragoman.formats.strings.jsontree import Member
+from dragoman.formats.strings.spliced import (
+    Part,
+    Slot,
+    StringsDocument,
+    Value,
+    plural_sources,
+    with_words,
+)
+from dragoman.system.errors import DragomanError
+from dragoman.text.icu.syntax import CATEGORIES
+from dragoman.text.segments import Content, spelt_out
+
+_INDENT = "  "
+_SUBSTITUTED = re.compile(r"(%arg)")  # the number, in a substitution's forms
+
+
+class _Catalogue:
+    def __init__(self, file: SourceFile):
+        self.document = StringsDocument(file)
+        root = jsontree.parse(self.document)
+        strings, self.source_language = root.get("strings"), root.text_at("sourceLanguage")
+        if not self.source_language or not strings or strings.members is None:
+            raise DragomanError(
+                f"{file.name} has no sourceLanguage or no strings. Save it in Xcode."
+            )
+        self.strings = [one for one in strings.members if one.value.members is not None]
+
+    def localisation(self, string: Member, language: str | None) -> Any:
+        node = string.value.get("localizations", language or "")
+        return node.plain(self.document.text) if node else None
+
+    def source(self, string: Member) -> Any:
+        """A key with no text in the source language is that text."""
+        return self.localisation(string, self.source_language) or {
+            "stringUnit": {"value": string.name}
+        }
+
+    def put(self, string: Member, new: dict[str, Any]) -> None:
+        """These localisations, by language, in place of any that are there, in Xcode's order."""
+        document, holder = self.document, string.value.get("localizations")
+        if holder is None or holder.members is None:
+            holder, new = string.value, {"localizations": dict(sorted(new.items()))}
+        members = holder.members or []
+        outer = document.space_before(string.key.start) + _INDENT * (holder is not string.value)
+        inner = outer + _INDENT
+        present = {one.name: one for one in members}
+        if not members:
+            document.replace(holder.span, list(_parts(dict(sorted(new.items())), outer)))
+        for name in sorted(new) if members else ():
+            if name in present:
+                document.replace(present[name].value.span, list(_parts(new[name], inner)))
+                continue
+            entry = [f"{json.dumps(name)} : ", *_parts(new[name], inner)]
+            if later := next((one for one in members if one.name > name), None):
+                document.replace(Span(later.key.start, later.key.start), [*entry, f",{inner}"])
+            else:
+                end = members[-1].value.span.end
+                document.replace(Span(end, end), [f",{inner}", *entry])
+
+
+def extract(file: SourceFile) -> StringsDocument:
+    catalogue = _Catalogue(file)
+    document = catalogue.document
+    file.check_languages(catalogue.source_language)
+    for string in catalogue.strings if document.language else ():
+        wanted = string.value.get("shouldTranslate")
+        if wanted and wanted.span.of(document.text) == "false":
+            continue
+        if string.name and not any(
+            text for _, text, _ in _units(catalogue.localisation(string, document.language))
+        ):
+            target = _with_slots(document, catalogue.source(string), string.key, string.name)
+            catalogue.put(string, {str(document.language): target})
+    return document
+
+
+def _with_slots(
+    document: StringsDocument, source: Any, at: Span, key: str, count: int | None = None
+) -> Any:
+    """A copy of a localisation, with the target's plural categories."""
+    if not isinstance(source, dict):
+        return source
+    copy: dict[str, Any] = {}
+    for name, inner in source.items():
+        if (
+            name == "stringUnit"
+            and isinstance(inner, dict)
+            and isinstance(text := inner.get("value"), str)
+        ):
+            slot = document.slot(Value(at, _content(text), _written), key, count)
+            value = slot._replace(original=_written([text])) if isinstance(slot, Slot) else text
+            copy[name] = {"state": "needs_review", "value": value}
+        elif (
+            name == "plural"
+            and isinstance(inner, dict)
+            and "other" in inner
+            and inner.keys() <= set(CATEGORIES)
+        ):
+            texts = {
+                own: "".join(text for _, text, _ in _units(form)) for own, form in inner.items()
+            }
+            copy[name] = {
+                category: _with_slots(document, inner[own], at, f"{key}[{category}]", number)
+                for category, (own, number) in sorted(
+                    plural_sources(texts, document.language).items()
+                )
+            }
+        else:
+            is_named = name not in ("variations", "device", "substitutions")
+            copy[name] = _with_slots(
+                document, inner, at, f"{key}[{name}]" if is_named else key, count
+            )
+    return copy
+
+
+def _content(text: str) -> Content:
+    return with_words(_SUBSTITUTED, text, role="count")
+
+
+def _written(content: Content) -> str:
+    return json.dumps(spelt_out(content), ensure_ascii=False)
+
+
+def _parts(value: Any, indent: str) -> Iterator[Part]:
+    """As Xcode writes JSON."""
+    if isinstance(value, Slot):
+        yield value
+    elif isinstance(value, dict) and value:
+        for number, (name, inner) in enumerate(value.items()):
+            yield "," if number else "{"
+            yield f"{indent}{_INDENT}{json.dumps(name, ensure_ascii=False)} : "
+            yield from _parts(inner, indent + _INDENT)
+        yield f"{indent}}}"
+    else:
+        yield json.dumps(value, ensure_ascii=False)
+
+
+def _units(localisation: Any, path: str = "") -> Iterator[tuple[str, Any, str]]:
+    """The path, value and state of each."""
+    for name, inner in localisation.items() if isinstance(localisation, dict) else ():
+        if name == "stringUnit" and isinstance(inner, dict):
+            yield path, inner.get("value", ""), str(inner.get("state"))
+        else:
+            yield from _units(inner, f"{path}/{name}")
+
+
+def held(file: SourceFile) -> list[Held]:
+    catalogue, found = _Catalogue(file), []
+    document = catalogue.document
+    for string in catalogue.strings:
+        units = _units(catalogue.localisation(string, document.language))
+        targets = {path: (str(text), state) for path, text, state in units}
+        slots = _with_slots(document, catalogue.source(string), string.key, string.name)
+        for path, slot, _ in _units(slots):
+            if isinstance(slot, Slot):
+                text, state = targets.get(path, ("", ""))
+                states = state == "translated", state == "needs_review"
+                found.append(Held(string.name, slot.segment, _content(text), *states))
+    return found
+
+
+def carry_over(
+    file: SourceFile,
+    old: SourceFile | None,
+    carried: Collection[Hashable],
+    emptied: Collection[Hashable],
+) -> bytes:
+    """The old output's other languages come along too, where their source is the same."""
+    catalogue = _Catalogue(file)
+    before, language = _Catalogue(old) if old else None, str(catalogue.document.language)
+    known = {string.name: string for string in before.strings} if before else {}
+    for string in catalogue.strings:
+        new: dict[str, Any] = {}
+        earlier = known.get(string.name)
+        if (
+            before
+            and earlier
+            and _texts(before.source(earlier)) == _texts(catalogue.source(string))
+        ):
+            holder = earlier.value.get("localizations")
+            for one in (holder and holder.members) or ():
+                is_carried = one.name == language and string.name in carried
+                if is_carried or not catalogue.localisation(string, one.name):
+                    new[one.name] = one.value.plain(before.document.text)
+        if string.name in emptied:
+            new[language] = {}
+        if new:
+            catalogue.put(string, new)
+    return catalogue.document.merge([])
+
+
+def _texts(localisation: Any) -> dict[str, Any]:
+    return {path: text for path, text, _ in _units(localisation)}

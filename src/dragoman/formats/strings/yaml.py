@@ -1,0 +1,176 @@
+"""YAML, as Rails, Symfony and Hugo keep strings in it. Only values that are text are translated."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.html.splicing import Span
+from dragoman.formats.strings.spliced import (
+    Form,
+    StringsDocument,
+    Value,
+    whole_characters,
+    with_safe_apostrophes,
+)
+from dragoman.system.errors import DragomanError
+from dragoman.text.icu.syntax import CATEGORIES
+from dragoman.text.languages import same_language
+from dragoman.text.segments import Content, spelt_out
+
+MAX_BYTES, MAX_DEPTH = 10_000_000, 100
+
+_PROPERTIES = re.compile(r"(?>(?:[&!]\S*+\s++)*)")  # &anchor !!str
+_NOT_A_STRING = re.compile(
+    r"(?i:y|n|yes|no|on|off|true|false|null|~|[-+]?\.(inf|nan))|[-+.\d][\w.:+-]*"
+)
+_SAFE_WITHOUT_QUOTES = re.compile(r"[^\W\d_](?>(?:[^:#\n\t]|:(?=\S)|(?<=\S)#)*)(?<! )")
+_BLOCK_HEADER = re.compile(r"[^\r\n]*\s*")
+
+
+class _Scalar(NamedTuple):
+    event: Any
+    span: Span  # without its anchor and tag
+
+
+_Node = _Scalar | list["_Entry"] | None  # the last is an alias
+
+
+class _Entry(NamedTuple):
+    name: str
+    key: _Scalar | None  # an item of a sequence has none
+    value: _Node
+    is_flow: bool  # whether it stands in braces or brackets
+
+
+def extract(file: SourceFile) -> StringsDocument:
+    if len(file.content) > MAX_BYTES:
+        raise DragomanError(f"{file.name} has over {MAX_BYTES // 10**6} MB of YAML. Split it.")
+    document = StringsDocument(file)
+    stream = iter(YAML(typ="safe", pure=True).parse(document.text))
+    try:
+        roots = [
+            _read(document, next(stream), stream, 0)
+            for event in stream
+            if isinstance(event, events.DocumentStartEvent)
+        ]
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        fault = getattr(error, "problem", None) or "it has a character that YAML forbids"
+        position = mark.index if mark else getattr(error, "position", 0)
+        raise document.damaged(position, f"{fault}. Mend the YAML") from None
+    for number, root in enumerate(roots):
+        _walk(document, _within_locale(document, root), f"{number + 1}:" if number else "")
+    return document
+
+
+def _read(document: StringsDocument, event: Any, stream: Iterator[Any], depth: int) -> _Node:
+    if depth > MAX_DEPTH:
+        raise document.damaged(
+            event.start_mark.index, f"it is nested over {MAX_DEPTH} deep. Flatten it"
+        )
+    if isinstance(event, events.ScalarEvent):
+        start, end = event.start_mark.index, event.end_mark.index
+        properties = _PROPERTIES.match(document.text, start, end)
+        return _Scalar(event, Span(properties.end() if properties else start, end))
+    if not isinstance(event, events.CollectionStartEvent):
+        return None
+
+    entries: list[_Entry] = []
+    while not isinstance(item := next(stream), events.CollectionEndEvent):
+        name, key = str(len(entries)), None
+        if isinstance(event, events.MappingStartEvent):
+            found, item = _read(document, item, stream, depth + 1), next(stream)
+            if isinstance(found, _Scalar):
+                name, key = found.event.value, found
+        entries.append(
+            _Entry(name, key, _read(document, item, stream, depth + 1), bool(event.flow_style))
+        )
+    return entries
+
+
+def _within_locale(document: StringsDocument, root: _Node) -> list[_Entry]:
+    """Rails puts all under the language's code, which becomes the target's and is in no key."""
+    if not isinstance(root, list):
+        return [_Entry("", None, root, False)]
+    match root:
+        case [_Entry(name, _Scalar() as key, list() as entries, _)] if re.fullmatch(
+            r"[a-z]{2,3}([-_]\w{2,4})?", name
+        ):
+            languages = document.file.languages
+            if languages and same_language(name, languages[0]):
+                code = (
+                    f'"{languages[1]}"' if _NOT_A_STRING.fullmatch(languages[1]) else languages[1]
+                )
+                document.replace(key.span, [code])
+            return entries
+    return root
+
+
+def _walk(document: StringsDocument, entries: list[_Entry], path: str) -> None:
+    if forms := _forms(document, entries):
+        document.add_plural(forms, path + "{}", "," if entries[0].is_flow else "")
+        return
+    for entry in entries:
+        if isinstance(entry.value, list):
+            _walk(document, entry.value, f"{path}{entry.name}.")
+        elif value := _value(document, entry):
+            document.add(value, path + entry.name)
+
+
+def _forms(document: StringsDocument, entries: list[_Entry]) -> dict[str, Form]:
+    """Of a mapping that has nothing but a plural's categories."""
+    forms = {}
+    for entry in entries:
+        value = entry.name in CATEGORIES and _value(document, entry)
+        if not (value and entry.key):
+            return {}
+        start = document.text.find(entry.name, *entry.key.span)
+        forms[entry.name] = Form(
+            Span(entry.key.span.start, value.span.end), Span(start, start + len(entry.name)), value
+        )
+    return forms if "other" in forms else {}
+
+
+def _value(document: StringsDocument, entry: _Entry) -> Value | None:
+    if not isinstance(entry.value, _Scalar):
+        return None
+    event, span = entry.value
+    text = whole_characters(event.value)
+    is_typed = event.tag and not str(event.tag).endswith((":str", "!"))
+    if is_typed or not text.strip() or (not event.style and _NOT_A_STRING.fullmatch(text)):
+        return None
+    if event.style not in ("|", ">"):
+        return Value(span, [text], partial(_on_one_line, text, event.style, entry.is_flow))
+
+    header = _BLOCK_HEADER.match(document.text, span.start)
+    assert header
+    body = Span(header.end(), span.start + len(span.of(document.text).rstrip()))
+    indent = document.space_before(body.start)
+    return Value(body, [text.strip()], partial(_in_a_block, indent, event.style))
+
+
+def _on_one_line(source: str, style: str | None, is_flow: bool, content: Content) -> str:
+    text = with_safe_apostrophes(spelt_out(content), source)
+    is_printable = text.replace("\N{NO-BREAK SPACE}", " ").isprintable()
+    if style == "'" and is_printable:
+        return "'" + text.replace("'", "''") + "'"
+    needs_quotes = style or is_flow or not is_printable or _NOT_A_STRING.fullmatch(text)
+    if needs_quotes or not _SAFE_WITHOUT_QUOTES.fullmatch(text):
+        return json.dumps(text, ensure_ascii=False).replace("\x85", "\\N")
+    return text
+
+
+def _in_a_block(indent: str, style: str, content: Content) -> str:
+    """In a folded block, one line break is a space, so each run of them needs one more."""
+    bare_end = indent.rstrip(" ")
+
+    def breaks(run: re.Match[str]) -> str:
+        return bare_end * (len(run[0]) - (style == "|")) + indent
+
+    return re.sub("\n+", breaks, spelt_out(content).strip())

@@ -1,0 +1,163 @@
+"""XLIFF 1.2 and 2.0. Units with no translation get one, and are marked for review."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from dragoman.formats.document import SourceFile
+from dragoman.formats.inline_xml import InlineReader
+from dragoman.formats.notes import AUTHOR, doubt_notes, revised_notes
+from dragoman.formats.xliff import targets
+from dragoman.formats.xliff.units import UNITS, UnitPart, unit_context, unit_parts
+from dragoman.text import xmlfiles
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, text_of, tidied
+from dragoman.text.xmlfiles import Element, local
+
+_SYNTAX = frozenset({INTERFACE})
+_ICU_MESSAGE = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")
+
+
+class DueUnit(NamedTuple):
+    unit: Element
+    size: int  # how many segments it has, translated or not
+    parts: list[tuple[UnitPart, Segment]]  # those that are not
+
+
+def extract(file: SourceFile) -> "XliffDocument":
+    return XliffDocument(file)
+
+
+class XliffDocument:
+    def __init__(self, file: SourceFile):
+        self._file = file
+        self._root = root = xmlfiles.parse(file.content, file.name)
+        if local(root) != "xliff":
+            fault = f"it is <{local(root)}>, not XLIFF. Check its extension"
+            raise file.damaged(root.sourceline, fault)
+        if root.get("version", "").startswith("2"):
+            self._settle_languages(root, "srcLang", "trgLang")
+        else:
+            for inner in root.iter("{*}file"):
+                self._settle_languages(inner, "source-language", "target-language")
+        units = root.iter(*(f"{{*}}{name}" for name in UNITS))
+        self._due = [due for due in map(self._untranslated, units) if due.parts]
+        self.segments = [segment for due in self._due for _, segment in due.parts]
+
+    def merge(self, translations: Sequence[Translated]) -> bytes:
+        remaining = iter(translations)
+        for unit, size, due in self._due:
+            parts = [part for part, _ in due]
+            new = list(zip(parts, islice(remaining, len(parts)), strict=True))
+            if local(unit) == "unit":
+                _fill_segments(new)
+            else:
+                _fill_trans_unit(unit, new)
+            notes = {f"Segment {part.key}": doubt_notes(translation) for part, translation in new}
+            _write_notes(unit, notes, size)
+        return xmlfiles.serialise(self._root)
+
+    def _settle_languages(self, element: Element, source: str, target: str) -> None:
+        self._file.check_languages(element.get(source), element.get(target))
+        if self._file.languages and not element.get(target):
+            element.set(target, self._file.languages[1])
+
+    def _untranslated(self, unit: Element) -> DueUnit:
+        size = sum(not part.is_ignorable for part in unit_parts(unit))
+        due = [one for one in segments_of(unit, self._file) if not one[0].is_translated]
+        return DueUnit(unit, size, due)
+
+
+def segments_of(unit: Element, file: SourceFile) -> Iterator[tuple[UnitPart, Segment]]:
+    """Those that are to have a translation, whether or not they have one."""
+    parts = unit_parts(unit)
+    size = sum(not part.is_ignorable for part in parts)
+    reader = InlineReader(unit)
+    for part in parts:
+        if part.source is None:
+            raise file.damaged(part.holder.sourceline, "this unit has no <source>. Add it")
+        content = reader.read(part.source)  # even if it is left out, as it may open a span
+        if part.is_ignorable or xmlfiles.inherited(part.source, "translate") == "no":
+            continue
+        key = f"unit {unit.get('id') or unit_context(unit)}".strip()
+        if size > 1:
+            key += f", segment {part.key}"
+        place = file.place(part.source.sourceline, key)
+        yield part, Segment(_unwrapped(content), place, unit_context(unit), _SYNTAX)
+
+
+def _unwrapped(content: Content) -> Content:
+    """An ICU message's keywords must be plain text, wherever the file's lines end."""
+    if not _ICU_MESSAGE.search(text_of(content)):
+        return content
+    return tidied(" " if isinstance(one, Code) and one.kind == "wrap" else one for one in content)
+
+
+def _fill_trans_unit(unit: Element, new: list[tuple[UnitPart, Translated]]) -> None:
+    target = targets.target_of(unit)
+    is_segmented = local(new[0][0].source) == "mrk"
+    marks = targets.target_marks(unit) if is_segmented else {}
+    for part, translation in new:
+        targets.fill(marks[part.key] if is_segmented else target, translation.content)
+    origins = {translation.origin for _, translation in new} - {"copied"}
+    target.set("state", "needs-review-translation")
+    target.set("state-qualifier", "leveraged-tm" if origins == {"memory"} else "mt-suggestion")
+
+
+def _fill_segments(new: list[tuple[UnitPart, Translated]]) -> None:
+    for part, translation in new:
+        target = targets.target_of(part.holder)
+        targets.fill(target, translation.content)
+        targets.tell_copies_apart(target)
+        origin = "memory-" if translation.origin == "memory" else ""
+        part.holder.set("state", "translated")
+        part.holder.set("subState", f"{AUTHOR}:{origin}needs-review")
+
+
+def _write_notes(unit: Element, new: dict[str, list[str]], size: int) -> None:
+    ours = list(_our_notes(unit))
+    texts = revised_notes([note.text or "" for note in ours], new, size)
+    for note in ours:
+        xmlfiles.remove_line(note)
+    if local(unit) == "unit":
+        _add_to_notes(unit, texts)
+        return
+    # Elements of other namespaces must come last, and tools show the first note as the author's.
+    previous = [unit.find("{*}target"), *unit.iterfind("{*}note")][-1]
+    for text in texts:
+        note = _note(unit, text, {"from": AUTHOR, "annotates": "target"})
+        xmlfiles.add_line_after(previous, note)
+        previous = note
+
+
+def _add_to_notes(unit: Element, texts: list[str]) -> None:
+    """XLIFF 2.0 has them in a <notes>, which must not be empty and comes before the text."""
+    notes = unit.find("{*}notes")
+    if notes is None:
+        notes = xmlfiles.new_like(unit, "notes")
+        notes.tail = unit.text
+        first = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+        first.addprevious(notes)
+    previous = next(reversed(notes), None)
+    for text in texts:
+        note = _note(unit, text, {"category": AUTHOR, "appliesTo": "target"})
+        if previous is None:
+            notes.append(note)
+        else:
+            xmlfiles.add_line_after(previous, note)
+        previous = note
+    if previous is None:
+        xmlfiles.remove_line(notes)
+
+
+def _our_notes(unit: Element) -> Iterator[Element]:
+    for note in [*unit.iterfind("{*}note"), *unit.iterfind("{*}notes/{*}note")]:
+        if AUTHOR in (note.get("from"), note.get("category")):
+            yield note
+
+
+def _note(unit: Element, text: str, attributes: dict[str, str]) -> Element:
+    note = xmlfiles.new_like(unit, "note")
+    note.attrib.update(attributes)
+    note.text = text
+    return note

@@ -1,0 +1,115 @@
+"""Writing a translation, with its inline codes, into an XLIFF unit."""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import groupby
+
+from dragoman.formats.inline_xml import KeptSpan, is_container
+from dragoman.formats.xliff.units import segment_marks, whole_unit
+from dragoman.text import xmlfiles
+from dragoman.text.segments import Code, Content
+from dragoman.text.xmlfiles import Element, append_text, local
+
+
+def target_of(holder: Element) -> Element:
+    """Its <target>, which is made if there is none."""
+    _, source, target, *_ = whole_unit(holder)
+    assert source is not None
+    if target is None:
+        target = xmlfiles.new_like(source, "target")
+        source.addnext(target)
+        target.tail, source.tail = source.tail or target.tail, holder.text
+    if space := source.get(xmlfiles.SPACE):
+        target.set(xmlfiles.SPACE, space)
+    return target
+
+
+def target_marks(unit: Element) -> dict[str, Element]:
+    """The target's <mrk> for each segment of a unit of XLIFF 1.2. Missing ones are made."""
+    source, target = unit.find("{*}seg-source"), target_of(unit)
+    if not segment_marks(target):
+        target.text = source.text
+        target[:] = [deepcopy(child) for child in source]
+    marks = segment_marks(target)
+    previous = None
+    for key, own in segment_marks(source).items():
+        if key not in marks:
+            marks[key] = mark = own.makeelement(own.tag, own.attrib)
+            if previous is None:
+                target.insert(0, mark)
+                mark.tail = " "
+            else:
+                tail, previous.tail = previous.tail, " "
+                previous.addnext(mark)
+                mark.tail = tail
+        previous = marks[key]
+    return marks
+
+
+def fill(target: Element, content: Content) -> None:
+    target[:], target.text = [], None
+    parent = target
+    for is_text, run in groupby(_items(_with_spans_at_edges(content)), _is_text):
+        if is_text:
+            append_text(parent, xmlfiles.legal("".join(map(str, run))))
+            continue
+        for code in run:
+            assert isinstance(code, Code)
+            if not is_container(code):
+                copy = deepcopy(code.value)
+                copy.tail = None
+                parent.append(copy)
+            elif code.kind == "open":
+                child = parent.makeelement(code.value.tag, code.value.attrib)
+                parent.append(child)
+                parent = child
+            else:
+                parent = parent.getparent()
+
+
+def tell_copies_apart(target: Element) -> None:
+    """In XLIFF 2.0 an id may be used once, so a code that an ICU message repeats gets a new one."""
+    uses = Counter[str]()
+    latest: dict[str, str] = {}
+    for element in target.iterdescendants("{*}*"):
+        if (start := element.get("startRef")) in latest:
+            element.set("startRef", latest[start])
+        if not (original := element.get("id")):
+            continue
+        uses[original] += 1
+        if uses[original] == 1:
+            continue
+        latest[original] = f"{original}-copy{uses[original] - 1}"
+        element.set("id", latest[original])
+        has_data = element.get("dataRef") or element.get("dataRefStart")
+        if local(element) in ("ph", "pc", "sc") and not has_data:
+            element.set("copyOf", original)
+
+
+def _is_text(item: str | Code) -> bool:
+    return isinstance(item, str)
+
+
+def _items(content: Content) -> Iterator[str | Code]:
+    """Text, and codes that are elements."""
+    for item in content:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item.value, KeptSpan):
+            yield from _items(item.value.content)
+        elif isinstance(item.value, str):
+            yield item.value
+        else:
+            yield item
+
+
+def _with_spans_at_edges(content: Content) -> Content:
+    """A kept span that crosses into another segment stays at the edge, or it would take in more."""
+
+    def rank(item: str | Code) -> int:
+        if isinstance(item, Code) and isinstance(item.value, KeptSpan):
+            return item.value.goes_on - item.value.began_before
+        return 0
+
+    return sorted(content, key=rank)
