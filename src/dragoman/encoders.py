@@ -68,7 +68,7 @@ class Embedder(_Encoder):
         super().__init__(model)
 
     def embed(self, texts: str | Iterable[str]) -> Array:
-        """Vectors of length 1 in float32, [texts, d_model], or just one for a string.
+        """Vectors of length 1 in float32, [texts, width], or just one for a string.
 
         No text is cut. One that is too long for the model is read in parts, which are averaged.
         """

@@ -392,3 +392,39 @@ def test_public_encoder_decoders_match_transformers(tmp_path, name):
     prefix = "translate English to German: " if is_t5 else ""
     assert_same_pair_model(folder, *theirs, [] if is_t5 else [0], prefix=prefix, tolerance=1e-3)
     shutil.rmtree(folder)
+
+
+def _with_dense_module(folder, width, **changes):
+    """As LaBSE has it: the first token's vector, then a dense layer with tanh."""
+    modules = {"": "Transformer", "1_Pooling": "Pooling", "2_Dense": "Dense", "3": "Normalize"}
+    dense = {"out_features": 24, "bias": True, "activation_function": "torch.nn.Tanh"} | changes
+    files = {
+        "modules.json": [{"path": path, "type": kind} for path, kind in modules.items()],
+        "1_Pooling/config.json": {"pooling_mode_cls_token": True},
+        "2_Dense/config.json": dense,
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    linear = torch.nn.ModuleDict({"linear": torch.nn.Linear(width, 24)})
+    torch.save(linear.state_dict(), folder / "2_Dense/pytorch_model.bin")
+    return linear["linear"]
+
+
+@pytest.mark.parametrize(("engine", "tolerance"), [("torch", 1e-5), ("native", 0.03)])
+def test_a_sentence_encoders_dense_module_follows_its_pooling(tmp_path, engine, tolerance):
+    network, tokenizer = save_encoder(tmp_path / "saved", "bert", head=False)
+    linear = _with_dense_module(tmp_path / "saved", network.config.hidden_size)
+    folder = import_model(tmp_path / "saved", out=tmp_path / "out")
+    with torch.no_grad():
+        first = network(**tokenizer(SOURCES[0], return_tensors="pt")).last_hidden_state[:, 0]
+        wanted = torch.nn.functional.normalize(linear(first).tanh())[0]
+    vector = Embedder.load(folder, engine=engine).embed(SOURCES[0])
+    np.testing.assert_allclose(vector, wanted, atol=tolerance)
+
+
+def test_a_dense_module_of_another_kind_is_refused(tmp_path):
+    network, _ = save_encoder(tmp_path / "saved", "bert", head=False)
+    _with_dense_module(tmp_path / "saved", network.config.hidden_size, activation_function="GELU")
+    with pytest.raises(DragomanError, match="Dense module without a bias and tanh"):
+        import_model(tmp_path / "saved", out=tmp_path / "out")

@@ -4,6 +4,7 @@ A text is always of the first token type, so that type's vector is added to the 
 """
 
 from dataclasses import replace
+from typing import Any
 
 from dragoman.convert.checkpoint import ForeignConfig
 from dragoman.convert.directions import Wishes
@@ -35,6 +36,7 @@ _PARTS = {
 }
 _BERTS_HEAD = "cls.predictions", "transform.dense", "transform.LayerNorm"
 _ROBERTAS_HEAD = "lm_head", "dense", "layer_norm"
+_DENSE = "2_Dense"  # the folder of the module that follows the pooling in LaBSE
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "first", "cls_token": "first"}
 
 
@@ -72,6 +74,10 @@ def read_bert(settings: ForeignConfig, wishes: Wishes) -> Bundle:
     # The pooler serves only BERT's guess of whether one sentence follows another.
     tensors.ignore(rf"pooler\..*|cls\.seq_relationship\..*|embeddings\.\w+_ids|{projection}")
     tensors.finish()
+    if spec.pooled_dense:
+        dense = Tensors(files, f"{_DENSE}/")
+        weights |= dense.take_parts(spec, {spec.pooled_dense: "linear"})
+        dense.finish()
 
     prefix = tokenizer.plain.replace(TEXT, with_place(wishes.prefix or ""))
     return Bundle(
@@ -112,13 +118,13 @@ def _config(settings: ForeignConfig, skipped: int) -> ModelConfig:
         embedding_norm=True,
         tied_output=get("tie_word_embeddings", True),
         output_layer="none",
-        pooling=_pooling(settings.source),
+        **_pooling(settings.source),
     )
 
 
-def _pooling(files: Source) -> str:
+def _pooling(files: Source) -> dict[str, Any]:
     """A sentence encoder lists what follows its transformer. Our vectors are always normalised."""
-    pooling = "mean"
+    settings: dict[str, Any] = {}
     for module in files.json_list("modules.json"):
         kind = str(module.get("type")).rpartition(".")[2]
         if kind == "Pooling" and module.get("path") == "1_Pooling":
@@ -133,12 +139,20 @@ def _pooling(files: Source) -> str:
                 raise DragomanError(
                     f"{files.name} pools by {mode[:60]}, which dragoman doesn't implement."
                 )
-            pooling = _POOLINGS[mode]
+            settings["pooling"] = _POOLINGS[mode]
+        elif kind == "Dense" and module.get("path") == _DENSE:
+            about = files.json(f"{_DENSE}/config.json")
+            if not (about.get("bias") and str(about.get("activation_function")).endswith(".Tanh")):
+                raise DragomanError(
+                    f"{files.name} has a Dense module without a bias and tanh, which dragoman "
+                    "doesn't implement."
+                )
+            settings["pooled_size"] = about.get("out_features")
         elif kind not in ("Transformer", "Normalize"):
             raise DragomanError(
                 f"{files.name} has a {kind[:40]} module, which dragoman doesn't implement."
             )
-    return pooling
+    return settings
 
 
 def _vocabulary(files: Source, size: int) -> Vocabulary:

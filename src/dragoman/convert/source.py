@@ -73,8 +73,9 @@ class Source:
         except (ValueError, RecursionError):
             raise self.damaged(file) from None
 
-    def tensors(self) -> dict[str, Stored]:
-        for whole in ("model.safetensors", "pytorch_model.bin"):
+    def tensors(self, folder: str = "") -> dict[str, Stored]:
+        """The model's own, or those of a module in a `folder` such as "2_Dense/"."""
+        for whole in (f"{folder}model.safetensors", f"{folder}pytorch_model.bin"):
             if self.find(whole):
                 return self._open(whole)
             if index := self.json(f"{whole}.index.json", optional=True):
@@ -84,7 +85,8 @@ class Source:
                 parts = map(self._open, sorted(set(shards.values())))
                 return {name: stored for part in parts for name, stored in part.items()}
         raise DragomanError(
-            f"{self.name} has neither model.safetensors nor pytorch_model.bin. Fetch one of them."
+            f"{self.name} has neither {folder}model.safetensors nor pytorch_model.bin. "
+            "Fetch one of them."
         )
 
     def licence(self) -> str | None:

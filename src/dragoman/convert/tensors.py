@@ -25,9 +25,9 @@ _CHECKED_AT_A_TIME = 1 << 22  # numbers
 class Tensors:
     """Each weight is taken once, in the shape that the settings give. None may be left over."""
 
-    def __init__(self, source: Source):
+    def __init__(self, source: Source, folder: str = ""):
         self.name = source.name
-        self.left = {_usual_name(name): stored for name, stored in source.tensors().items()}
+        self.left = {_usual_name(name): one for name, one in source.tensors(folder).items()}
 
     def find(self, name: str, shape: Sizes) -> Maker | None:
         if (stored := self.left.pop(name, None)) is None:

@@ -65,6 +65,8 @@ class Network(Model):
         if transform := self.spec.transform:
             self.add_module(transform.matrix, Linear(config.d_model, config.d_model, config.bias))
             self.add_module(transform.norm, make_norm(config))
+        if name := self.spec.pooled_dense:  # `runtime.vectors` applies it, for both engines
+            self.add_module(name, Linear(config.d_model, config.pooled_size, True))
 
         self._add_tables()
         if config.init == "small":

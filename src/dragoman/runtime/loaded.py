@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from dragoman.runtime.native import NativeEngine
     from dragoman.runtime.pytorch import TorchEngine
+    from dragoman.spec.weights import Array
 
 _FLOAT_BYTES = 4  # where the native engine takes one
 
@@ -65,6 +66,16 @@ class LoadedModel:
     @cached_property
     def _parameters(self) -> int:
         return Spec(self.outline.model).parameters
+
+    @cached_property
+    def pooled_dense(self) -> "tuple[Array, Array] | None":
+        """The weight and bias of the layer that follows a sentence encoder's pooling."""
+        from dragoman.spec.weights import read_array
+
+        if not (name := Spec(self.outline.model).pooled_dense):
+            return None
+        weight, bias = (read_array(self._path / WEIGHTS, f"{name}.{n}") for n in ("weight", "bias"))
+        return weight, bias
 
     @property
     def engine(self) -> Engine:

@@ -20,7 +20,7 @@ def require_encoder(model: LoadedModel) -> None:
 
 
 def text_vectors(model: LoadedModel, texts: Sequence[str]) -> Array:
-    """[texts, d_model], each of length 1.
+    """[texts, width], each of length 1.
 
     A text past the model's positions is read in equal parts, whose vectors are averaged.
     """
@@ -35,6 +35,9 @@ def text_vectors(model: LoadedModel, texts: Sequence[str]) -> Array:
         owners += [number] * len(own)
 
     vectors = model.engine.embed(parts)
+    if model.pooled_dense:
+        weight, bias = model.pooled_dense
+        vectors = np.tanh(vectors @ weight.T + bias)
     if len(parts) > len(texts):
         vectors = np.add.reduceat(vectors, np.searchsorted(owners, range(len(texts))))
     lengths: Array = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), _LEAST_LENGTH)

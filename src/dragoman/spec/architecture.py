@@ -92,6 +92,7 @@ class Spec:
         self.output = "projection" if self.has_output and not config.tied_output else "embedding"
         self.output_bias = "output_bias" if self.has_output and config.output_bias else None
         self.transform = Transform() if config.output_layer == "transformed" else None
+        self.pooled_dense = "pooled_dense" if config.pooled_size else None
 
     @property
     def embedding_scale(self) -> float:
@@ -202,6 +203,9 @@ class Spec:
             if config.bias:
                 yield f"{self.transform.matrix}.bias", (config.d_model,)
             yield from self._norm_tensors(self.transform.norm)
+        if self.pooled_dense:
+            yield f"{self.pooled_dense}.weight", (config.pooled_size, config.d_model)
+            yield f"{self.pooled_dense}.bias", (config.pooled_size,)
         yield self.output, (config.vocab_size, config.d_model)
         if self.output_bias:
             yield self.output_bias, (config.vocab_size,)

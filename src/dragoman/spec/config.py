@@ -19,6 +19,8 @@ MAX_POSITIONS = 16_384
 """What a model may have for long texts, which it continues or embeds."""
 
 MAX_PARAMETERS = 10_000_000_000
+MAX_VOCABULARY = 1_000_000
+"""Tokens. LaBSE has half as many."""
 
 MAX_ALPHA = 10
 """Of the length penalty's exponent."""
@@ -39,7 +41,7 @@ class ModelConfig:
     A model folder that lacks a setting gets its default, so a default never changes.
     """
 
-    vocab_size: int = _within(37_000, 1, 500_000)
+    vocab_size: int = _within(37_000, 1, MAX_VOCABULARY)
     encoder_layers: int = _within(6, 0, 100)
     decoder_layers: int = _within(6, 0, 100)
     d_model: int = _within(512, 2, 16_384)
@@ -64,7 +66,7 @@ class ModelConfig:
     learned_positions: int = _within(512, 8, MAX_POSITIONS)
     relative_buckets: int = _within(32, 4, 1024)
     relative_distance: int = _within(128, 3, 4096)
-    source_vocab_size: int = _within(0, 0, 500_000)  # 0: the source shares the target's embedding
+    source_vocab_size: int = _within(0, 0, MAX_VOCABULARY)  # 0: it shares the target's embedding
     tied_output: bool = True
     output_bias: bool = False
 
@@ -81,6 +83,7 @@ class ModelConfig:
     global_tokens: int = _within(0, 0, 256)  # the first so many see all, and all see them
     output_layer: Literal["linear", "transformed", "none"] = "linear"
     pooling: Literal["mean", "first"] = "mean"  # of the encoder's vectors, into one for a text
+    pooled_size: int = _within(0, 0, 16_384)  # of a dense layer with tanh after that. 0: none
 
     def __post_init__(self) -> None:
         if not (self.encoder_layers or self.decoder_layers):

@@ -127,6 +127,12 @@ def open_arrays(
     raise damaged(path)
 
 
+def read_array(path: Path, name: str) -> Array:
+    """In float32. It is unchecked, and so only for a file that an engine has opened."""
+    with safe_open(path, framework="numpy", backend="pread") as file:
+        return widened(file.get_tensor(name))
+
+
 def read_notes(path: Path) -> dict[str, Any]:
     """Unchecked, and so only of a file that has just been written."""
     with safe_open(path, framework="numpy", backend="pread") as file:
