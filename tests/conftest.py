@@ -17,6 +17,13 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def digests_of_outputs(tmp_path_factory, monkeypatch):
+    """They would pile up in the cache of whoever runs the tests."""
+    folder = tmp_path_factory.getbasetemp() / "cache"
+    monkeypatch.setattr("dragoman.system.overwriting.cache_folder", lambda name: folder / name)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real corpora."""

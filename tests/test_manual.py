@@ -38,7 +38,7 @@ def test_every_command_that_is_shown_has_only_flags_that_exist():
         name, *words = shlex.split(command)
         parser = argparse.ArgumentParser(command, allow_abbrev=False)
         COMMANDS[name].configure(parser)
-        if COMMANDS[name] is translate:
+        if name in ("translate", "check"):
             words = translate.with_targets_joined(words)
         assert parser.parse_known_intermixed_args(words)[1] == [], command
 

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from dragoman.convert.importing import import_model
     from dragoman.encoders import Embedder, MaskFiller
     from dragoman.generator import Generator
+    from dragoman.projects.aligning import AlignedPair, align
+    from dragoman.projects.checking import Finding, check
+    from dragoman.projects.exporting import export_memory
     from dragoman.projects.localising import localise
-    from dragoman.projects.tmx import export_memory
     from dragoman.spec.config import ModelConfig
     from dragoman.studies.ablation import ablate
     from dragoman.studies.comparison import Comparison, compare
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Ablation",
+    "AlignedPair",
     "Attention",
     "Comparison",
     "Doubt",
@@ -39,6 +42,7 @@ __all__ = [
     "DragomanWarning",
     "Embedder",
     "Evaluation",
+    "Finding",
     "Generator",
     "MaskFiller",
     "Match",
@@ -48,6 +52,8 @@ __all__ = [
     "Translation",
     "Translator",
     "ablate",
+    "align",
+    "check",
     "compare",
     "evaluate",
     "export",
@@ -69,7 +75,11 @@ _MODULES = {
     "export": "convert.exporting",
     "import_model": "convert.importing",
     "localise": "projects.localising",
-    "export_memory": "projects.tmx",
+    "export_memory": "projects.exporting",
+    "check": "projects.checking",
+    "Finding": "projects.checking",
+    "align": "projects.aligning",
+    "AlignedPair": "projects.aligning",
     "train": "training.run",
     "Step": "training.reporting",
     "Attention": "attention.weights",

@@ -113,3 +113,8 @@ def guesses_of(
     if not (is_number(n, whole=True) and 1 <= n <= MAX_GUESSES):
         raise DragomanError(f"nbest is {n!r}, but must be from 1 to {MAX_GUESSES:,}.")
     return filling.guess(filler._model, texts, n, first_number)
+
+
+def model_of(embedder: Embedder) -> LoadedModel:
+    """For the aligner."""
+    return embedder._model

@@ -22,7 +22,7 @@ from dragoman.text.tasks import EMBEDDING, PARSING, TRANSLATION
 from dragoman.text.tokenizer import Tokenizer
 from dragoman.text.trees import joined
 from dragoman.translating.decoding import Options
-from dragoman.translating.files import translate_documents, translate_file
+from dragoman.translating.files import translate_documents, translate_file, with_corrections
 from dragoman.translating.pipeline import Pipeline
 from dragoman.translating.reporting import warn_of_doubts
 from dragoman.translating.results import Translation
@@ -112,15 +112,7 @@ class Translator:
             others = [ensemble] if isinstance(ensemble, str | PathLike) else ensemble
             models += [LoadedModel(folder_of(other), settings) for other in others]
             models = [LoadedEnsemble(models)]
-        encoder = None
-        if check_with is not None:
-            encoder = LoadedModel(folder_of(check_with), settings._replace(model_class=None))
-            if encoder.outline.task != EMBEDDING:
-                raise DragomanError(
-                    f"{check_with} is a {encoder.outline.task.model}, and cannot check meaning. "
-                    "Import sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
-                )
-            encoder.open()
+        encoder = None if check_with is None else load_encoder(check_with, settings)
         router = Router(models, Terms(glossary, memory, encoding), source, to, encoder)
         if is_one:
             models[0].open()
@@ -254,30 +246,41 @@ class Translator:
         alpha: float | None = None,
         encoding: str = "utf-8",
         review: StrPath | None = None,
+        force: bool = False,
     ) -> bytes:
         """Translate a document, and change nothing but its text. Returns the new file's content.
 
         Args:
             path: Text, a page, subtitles, an office file, a book or an app's strings.
             out: Where to write the translation, if anywhere. It appears only when it is whole.
+                A file that dragoman did not write, or that has been edited since, is refused.
             to: As for `translate`.
             source: As for `translate`.
             beam: As for `translate`.
             alpha: As for `translate`.
             encoding: Of a file that has no byte-order mark, and doesn't name its own.
             review: Where to write the list of all segments with their doubts: a .html, .csv or
-                .jsonl file. Without it, doubts are summed up in a `DragomanWarning`.
+                .jsonl file. Without it, doubts are summed up in a `DragomanWarning`. Corrections
+                that have been typed into it are used, and stay in it.
+            force: Replace `out` whatever it holds, and keep a backup of it.
         """
-        paths = (Path(name) if name else None for name in (out, review))
-        options = Options(beam, 1, alpha)
+        from dragoman.review.decisions import ReviewList
+        from dragoman.review.entries import ReviewEntry
+
+        target, pipeline = Path(out) if out else None, self._router.pipeline_for(source, to)
+        listed = ReviewList(Path(review), encoding, [Path(path), target]) if review else None
         done = translate_file(
-            self._router.pipeline_for(source, to),
+            with_corrections(pipeline, listed),
             Path(path),
-            *paths,
-            options=options,
+            target,
+            options=Options(beam, 1, alpha),
             encoding=encoding,
+            force=force,
         )
-        if not review:
+        if listed:
+            rows = (listed.with_approval(one, pipeline.languages) for one in done.translations)
+            listed.write([ReviewEntry.of(one, pipeline.languages) for one in rows])
+        else:
             warn_of_doubts(done.translations)
         return done.content
 
@@ -385,6 +388,19 @@ class Translator:
         fitting = list(compress(source_ids, fits)), list(compress(target_ids, fits))
         scores = iter(leg.model.scorer.force(*fitting))
         return [next(scores) if fit else math.nan for fit in fits]
+
+
+def load_encoder(name: StrPath, settings: EngineSettings | None = None) -> LoadedModel:
+    encoder = LoadedModel(
+        folder_of(name), (settings or EngineSettings())._replace(model_class=None)
+    )
+    if encoder.outline.task != EMBEDDING:
+        raise DragomanError(
+            f"{name} is a {encoder.outline.task.model}, and cannot check meaning. "
+            "Import sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+        )
+    encoder.open()
+    return encoder
 
 
 def router_of(translator: Translator) -> Router:

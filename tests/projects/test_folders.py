@@ -15,7 +15,7 @@ from dragoman import DragomanError, DragomanWarning, export_memory, localise
 from dragoman.cli.translate import with_targets_joined
 from dragoman.data.corpus import open_corpus
 from dragoman.projects import run
-from dragoman.projects.ledger import ledger_path, open_ledger
+from dragoman.projects.records.ledger import ledger_path, open_ledger
 
 STORED = Path(__file__).parents[1] / "stored" / "project-1"
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from dragoman import DragomanError, DragomanWarning
 from dragoman.data.corpus import open_corpus
-from dragoman.review import SUFFIXES, ReviewEntry, Tally, check_path, write_review
-from dragoman.review.entries import worst_first
+from dragoman.review.decisions import SUFFIXES, ReviewList
+from dragoman.review.entries import ReviewEntry, worst_first
 from dragoman.review.tables import as_csv
+from dragoman.review.tally import Tally
 from dragoman.text.doubts import Doubt
 from dragoman.text.segments import Code, Place, Segment, Translated
 
@@ -31,7 +32,7 @@ def line_of_counts(translations):
 
 
 def records(path, translations):
-    write_review(path, [ReviewEntry.of(one, ("en", "de")) for one in translations])
+    ReviewList(path, "utf-8").write([ReviewEntry.of(one, ("en", "de")) for one in translations])
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
@@ -113,7 +114,9 @@ def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_expects(text, se
 def test_the_table_opens_in_excel_and_serves_as_a_memory(tmp_path):
     pairs = [('He said, "tea".', "Er sagte: „Tee“."), ("One; two - three", "Eins; zwei – drei")]
     translations = [translated(source, "loop", translation=target) for source, target in pairs]
-    write_review(path := tmp_path / "a.csv", [ReviewEntry.of(one, None) for one in translations])
+    ReviewList(path := tmp_path / "a.csv", "utf-8").write(
+        [ReviewEntry.of(one, None) for one in translations]
+    )
     assert path.read_bytes().startswith(b"\xef\xbb\xbffile,line,key,context,source,translation,")
     with pytest.warns(DragomanWarning, match="taken as approved"):
         assert open_corpus([path], "train").read() == pairs
@@ -122,8 +125,8 @@ def test_the_table_opens_in_excel_and_serves_as_a_memory(tmp_path):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_file_name_that_is_not_utf_8_is_no_obstacle(tmp_path, suffix):
     segment = Segment(["tea"], Place("caf\udce9.txt", 1))
-    write_review(
-        path := tmp_path / f"a{suffix}", [ReviewEntry.of(Translated(segment, ["Tee"]), None)]
+    ReviewList(path := tmp_path / f"a{suffix}", "utf-8").write(
+        [ReviewEntry.of(Translated(segment, ["Tee"]), None)]
     )
     assert "caf?.txt" in path.read_text("utf-8")
 
@@ -134,4 +137,4 @@ def test_a_file_name_that_is_not_utf_8_is_no_obstacle(tmp_path, suffix):
 )
 def test_a_path_that_cannot_be_written_is_refused_beforehand(tmp_path, name, message):
     with pytest.raises(DragomanError, match=message):
-        check_path(tmp_path / name)
+        ReviewList(tmp_path / name, "utf-8")

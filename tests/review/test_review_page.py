@@ -2,7 +2,8 @@
 
 import pytest
 
-from dragoman.review import ReviewEntry, write_review
+from dragoman.review.decisions import ReviewList
+from dragoman.review.entries import ReviewEntry
 from dragoman.text.doubts import Doubt
 from dragoman.text.segments import Place, Segment, Translated
 
@@ -24,8 +25,7 @@ TRANSLATIONS = [
 @pytest.fixture
 def show(page, tmp_path):
     def open_review(translations, languages=("en", "de")):
-        write_review(
-            path := tmp_path / "review.html",
+        ReviewList(path := tmp_path / "review.html", "utf-8").write(
             [ReviewEntry.of(one, languages) for one in translations],
         )
         page.goto(path.as_uri())

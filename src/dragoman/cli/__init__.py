@@ -14,7 +14,9 @@ from typing import NoReturn
 
 from dragoman.cli import (
     ablate,
+    align,
     attention,
+    check,
     compare,
     embed,
     evaluate,
@@ -37,6 +39,8 @@ COMMANDS = {
     "train": train,
     "import": importing,
     "translate": translate,
+    "check": check,
+    "align": align,
     "evaluate": evaluate,
     "compare": compare,
     "score": score,
@@ -79,9 +83,16 @@ def _run_command(name: str, words: list[str]) -> None:
     command = COMMANDS[name]
     parser = _Parser(f"dragoman {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
-    if command is translate:
+    if command in (translate, check):
         words = translate.with_targets_joined(words)
     args, unknown = parser.parse_known_intermixed_args(words)
+    has_no_input = command in (translate, check) and not (
+        args.file or (command is translate and args.model)
+    )
+    if has_no_input and os.path.exists("dragoman.toml"):  # noqa: PTH110
+        from dragoman.cli import project_file
+
+        args, unknown = parser.parse_known_intermixed_args(project_file.arguments(parser, words))
     if unknown:
         flags = [word.strip("[]") for word in parser.format_usage().split() if "--" in word]
         parser.error(f"unexpected {unknown[0]!r}{_suggestion(unknown[0], flags)}")

@@ -4,9 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import dragoman
-from dragoman.cli import options
+from dragoman.cli import options, streams
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import PICTURES, check_suffix
+
+_TITLE = b"<title>Attention</title>"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,6 +31,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     check_suffix(args.out, (".html", *PICTURES))
+    streams.refuse_a_projects_file(args.out)
+    is_page = args.out.suffix.lower() == ".html" and args.out.is_file()
+    if is_page and (old := args.out.read_bytes()) and _TITLE not in old:
+        raise DragomanError(f"{args.out} is another page, and would be replaced. Name a new file.")
     attention = _observe(args)
     attention.save(args.out, kind=args.kind, layer=args.layer, head=args.head, dpi=args.dpi)
     if attention.translation:

@@ -1,13 +1,13 @@
-"""What `translate` says of its doubts: warnings or a review list, a line of counts, a status."""
+"""What a command says of its doubts: warnings or a review list, a line of counts, a status."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dragoman.system.errors import tell, warn
 from dragoman.text.languages import Languages
 
 if TYPE_CHECKING:
+    from dragoman.review.decisions import ReviewList
     from dragoman.review.entries import ReviewEntry
     from dragoman.text.segments import Translated
 
@@ -18,7 +18,7 @@ _MOST_WARNINGS = 100  # segments. A longer list is better read as a file
 
 
 class Report:
-    def __init__(self, review: Path | None):
+    def __init__(self, review: "ReviewList | None"):
         from dragoman.review.tally import Tally
 
         self.review, self.tally = review, Tally()
@@ -26,16 +26,25 @@ class Report:
         self._warned = 0  # segments
 
     def add(
-        self, translated: "Translated", languages: Languages | None, is_new: bool = True
+        self,
+        translated: "Translated",
+        languages: Languages | None,
+        is_new: bool = True,
+        is_fault: bool = False,
     ) -> None:
         """The doubts of one that is not new were told in an earlier run."""
         from dragoman.review.entries import ReviewEntry
         from dragoman.translating.reporting import described
 
+        if self.review:
+            translated = self.review.with_approval(translated, languages)
         self.tally.add(translated)
         if self.review:
             self.entries.append(ReviewEntry.of(translated, languages))
-        elif translated.doubts and is_new:
+        if is_fault:  # it fails the command, so it is named whatever else is
+            for doubt in translated.doubts:
+                tell(f"fault: {described(translated, doubt)}")
+        elif translated.doubts and is_new and not self.review:
             self._warned += 1
             # A correction that has been replaced is never lost among the others.
             if self._warned <= _MOST_WARNINGS or "outdated" in dict(translated.doubts):
@@ -48,10 +57,8 @@ class Report:
         """Without `has_counts`, as in a pipe, it says nothing if all is well."""
         sys.stdout.flush()
         if self.review:
-            from dragoman.review import write_review
-
-            write_review(self.review, self.entries)
-            tell(f"{self.tally} The review list is {self.review}.")
+            self.review.write(self.entries)
+            tell(f"{self.tally} The review list is {self.review.path}.")
         elif has_counts or self.tally.doubted:
             tell(str(self.tally))
         if is_strict and self.tally.doubted:

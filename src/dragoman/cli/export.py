@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import dragoman
+from dragoman.cli import options
 from dragoman.system.errors import DragomanError, counted, tell
 
 
@@ -14,8 +15,9 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", metavar="PATH", type=Path, required=True, help=about)
     add("--format", choices=["ctranslate2", "tmx"], help="By default, tmx if --out ends so.")
     add("--int8", action="store_true", help="Store the weights in a quarter of the size.")
-    about = "In TMX, leave out what no person has written."
+    about = "In TMX, leave out what the machine wrote and nobody approved."
     add("--only-corrected", action="store_true", help=about)
+    options.force(parser)
 
 
 def run(args: Namespace) -> None:
@@ -23,7 +25,9 @@ def run(args: Namespace) -> None:
     if args.int8 if is_tmx else args.only_corrected:
         raise DragomanError("--int8 is for a model, and --only-corrected for TMX. Drop one choice.")
     if is_tmx:
-        count = dragoman.export_memory(args.model, out=args.out, only_corrected=args.only_corrected)
+        count = dragoman.export_memory(
+            args.model, out=args.out, only_corrected=args.only_corrected, force=args.force
+        )
         tell(f"{args.out} has {counted(count, 'pair')}.")
     else:
         _export_model(args)

@@ -1,6 +1,6 @@
 """Arguments that several commands share. Each function adds its own to a command's parser."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,8 +42,19 @@ def text(parser: ArgumentParser) -> None:
 
 
 def encoding(parser: ArgumentParser) -> None:
-    about = "Of text that has no byte-order mark. utf-8 by default."
-    parser.add_argument("--encoding", metavar="NAME", default="utf-8", help=about)
+    about = (
+        "Of text that has no byte-order mark. utf-8 by default. FILE=NAME is for that file alone, "
+        "as in terms.csv=windows-1252. It may be repeated."
+    )
+    parser.add_argument("--encoding", metavar="NAME", default="utf-8", action=_Joined, help=about)
+
+
+class _Joined(Action):
+    """A repeated flag's values, with commas between them."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, value: Any, *_: Any) -> None:
+        earlier = getattr(args, self.dest)
+        setattr(args, self.dest, value if earlier == self.default else f"{earlier},{value}")
 
 
 def new_folder(parser: ArgumentParser) -> None:
@@ -72,10 +83,34 @@ def languages(parser: ArgumentParser) -> None:
     parser.add_argument("--source", metavar="LANG", help=about)
 
 
+def target_languages(parser: ArgumentParser) -> None:
+    about = "The target language, such as de, pt-BR or zh-Hant, or several, as in --to de fr."
+    parser.add_argument("--to", metavar="LANG", help=about)
+    about = "The source language, if the model has several."
+    parser.add_argument("--source", metavar="LANG", help=about)
+
+
+def targets(args: Namespace) -> list[str]:
+    return [one.strip() for one in (args.to or "").split(",") if one.strip()]
+
+
+def copy(parser: ArgumentParser) -> None:
+    about = "In a folder, files not to translate, such as '*.json' or api/. It may be repeated."
+    parser.add_argument("--copy", metavar="PATTERN", action="append", help=about)
+
+
+def review(parser: ArgumentParser) -> None:
+    about = "List every segment with its doubts, worst first, in a .html, .csv or .jsonl file."
+    parser.add_argument("--review", metavar="FILE", type=Path, help=about)
+
+
+def force(parser: ArgumentParser) -> None:
+    about = "Replace an output even if a person has written in it, and keep a backup."
+    parser.add_argument("--force", action="store_true", help=about)
+
+
 def terms(parser: ArgumentParser) -> None:
-    about = (
-        "A TSV or CSV file of terms, and the translations that they must get. It may be repeated."
-    )
+    about = "Terms and the translations that they must get: a table or TBX. It may be repeated."
     parser.add_argument("--glossary", metavar="FILE", type=Path, action="append", help=about)
     about = "A TMX, XLIFF or PO file, a table or a review list, to reuse. It may be repeated."
     parser.add_argument("--memory", metavar="FILE", type=Path, action="append", help=about)

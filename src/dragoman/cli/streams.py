@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from dragoman.system.errors import DragomanError
-from dragoman.system.files import atomically
-from dragoman.text.lines import read_blocks, read_file_blocks
+from dragoman.system.files import atomically, real_path
+from dragoman.text.lines import STANDARD_INPUT, read_blocks, read_file_blocks
 
 
 def refuse_overwriting(args: Namespace) -> None:
@@ -23,6 +23,17 @@ def refuse_overwriting(args: Namespace) -> None:
             )
 
 
+def refuse_a_projects_file(out: Path) -> None:
+    """People may have written in it."""
+    if not out.is_file():
+        return
+    from dragoman.projects.records.ledger import has_ledger
+
+    real = real_path(out)
+    if any(map(has_ledger, (real, *real.parents))):
+        raise DragomanError(f"--out {out} is one of a project's translations. Name another file.")
+
+
 def read_input(args: Namespace, prompt: str, ends: bool = False) -> Iterator[list[str]]:
     """Blocks of the lines that have come so far."""
     if args.file:
@@ -30,7 +41,7 @@ def read_input(args: Namespace, prompt: str, ends: bool = False) -> Iterator[lis
     if sys.stdin.isatty():
         return _prompted(f"{prompt}> ")
     stream = cast(io.BufferedIOBase, sys.stdin.buffer)
-    return read_blocks(stream, "standard input", args.encoding, ends)
+    return read_blocks(stream, STANDARD_INPUT, args.encoding, ends)
 
 
 @contextmanager
@@ -38,6 +49,7 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
+    refuse_a_projects_file(path)
     with atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as output:
         yield output
 

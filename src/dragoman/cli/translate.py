@@ -3,7 +3,7 @@
 A file goes by its extension: text, Markdown, HTML, subtitles, office files, EPUB, PO, XLIFF or an
 app's strings. Any other text has one line out for each line in. Every sentence is checked, and what
 is still in doubt is named. A second run on a folder translates only what has changed, and keeps
-what people have corrected.
+what people have written. With no arguments, they are taken from dragoman.toml.
 """
 
 import json
@@ -18,10 +18,13 @@ import dragoman
 from dragoman.cli import options, streams
 from dragoman.cli.doubts import Report
 from dragoman.system.errors import DragomanError, tell, warn
+from dragoman.system.files import is_same_file
 from dragoman.system.progress import progress_bar
 from dragoman.text.languages import find_tag, language_tag, other_file_language
+from dragoman.text.lines import ESCAPED_LINE_ENDS, open_bytes
 
 if TYPE_CHECKING:
+    from dragoman.review.decisions import ReviewList
     from dragoman.translating.decoding import Options
     from dragoman.translating.pipeline import Pipeline
     from dragoman.translating.routing import Router
@@ -33,19 +36,17 @@ _progress_bar = partial(progress_bar, "Translating")
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    options.model(parser)
+    options.model(parser, optional=True)
     options.text(parser)
-    about = "The target language, such as de, pt-BR or zh-Hant, or several, as in --to de fr."
-    add("--to", metavar="LANG", help=about)
-    add("--source", metavar="LANG", help="The source language, if the model has several.")
+    options.target_languages(parser)
     about = "The file or folder to write. {lang} stands for each target language."
     add("--out", metavar="PATH", type=Path, help=about)
     about = "Treat one file as a folder's: translate only what has changed, and keep corrections."
     add("--update", action="store_true", help=about)
-    about = "In a folder, copy the files that match, such as '*.json' or api/. It may be repeated."
-    add("--copy", metavar="PATTERN", action="append", help=about)
-    about = "List every segment with its doubts, worst first, in a .html, .csv or .jsonl file."
-    add("--review", metavar="FILE", type=Path, help=about)
+    add("--redo", action="store_true", help="Translate machine text anew, and keep people's.")
+    options.force(parser)
+    options.copy(parser)
+    options.review(parser)
     about = "If any doubt remains, write all the same, and then exit with status 3."
     add("--strict", action="store_true", help=about)
     about = "Print this many translations a line, each as line number, score and text, with tabs."
@@ -80,14 +81,14 @@ def with_targets_joined(words: list[str]) -> list[str]:
 
 def run(args: Namespace) -> None:
     from dragoman.translating.decoding import Options
-    from dragoman.translating.files import check_review, targets_of
+    from dragoman.translating.files import targets_of, with_corrections
 
-    languages = [one.strip() for one in (args.to or "").split(",") if one.strip()]
-    is_project = args.update or bool(args.file and args.file.is_dir())
+    if not args.model:
+        raise DragomanError("name a MODEL, such as en:de, or write a dragoman.toml.")
+    languages = options.targets(args)
+    is_project = args.update or args.redo or bool(args.file and args.file.is_dir())
     _check(args, is_project, len(languages) > 1)
-    if args.review:
-        inputs = [args.file, args.out, *(args.glossary or ()), *(args.memory or ())]
-        check_review(args.review, inputs)
+    review = _review(args, languages)
     is_document = is_project or _is_document(args)
 
     router = _router(args, languages)
@@ -99,7 +100,7 @@ def run(args: Namespace) -> None:
         if pipeline.via:
             tell("The model has no such pair, so the text goes through English.")
 
-    report = Report(args.review)
+    report = Report(review)
     if is_project:
         from dragoman.cli.updates import update
 
@@ -110,7 +111,8 @@ def run(args: Namespace) -> None:
         if args.out and out != args.out:
             streams.refuse_overwriting(own)
             out.parent.mkdir(parents=True, exist_ok=True)
-        (_translate_document if is_document else _translate_lines)(pipeline, search, own, report)
+        translate = _translate_document if is_document else _translate_lines
+        translate(with_corrections(pipeline, review), search, own, report)
     report.finish(is_strict=args.strict, has_counts=bool(args.file))
 
 
@@ -121,8 +123,8 @@ def _check(args: Namespace, is_project: bool, has_several_targets: bool) -> None
         raise DragomanError("--copy is for a folder. Name one, or drop it.")
     if (is_project or has_several_targets) and not (args.file and args.out):
         raise DragomanError(
-            "a folder, --update and several languages each need a FILE and --out. An example is: "
-            "docs --to de fr --out 'site/{lang}'."
+            "a folder, --update, --redo and several languages each need a FILE and --out. "
+            "An example is: docs --to de fr --out 'site/{lang}'."
         )
     if is_project and (args.raw or args.as_json or args.nbest is not None):
         raise DragomanError("--raw, --json and --nbest are for plain text, and keep no record.")
@@ -134,8 +136,21 @@ def _check(args: Namespace, is_project: bool, has_several_targets: bool) -> None
         )
 
 
+def _review(args: Namespace, languages: list[str]) -> "ReviewList | None":
+    """No output may be one of the files that are read."""
+    outs = [Path(str(args.out).replace("{lang}", one)) for one in languages or [""] if args.out]
+    terms = [*(args.glossary or ()), *(args.memory or ())]
+    for out in (out for out in outs if any(is_same_file(out, one) for one in terms)):
+        raise DragomanError(f"--out {out} is a glossary or a memory. Name another, so it is kept.")
+    if not args.review:
+        return None
+    from dragoman.review.decisions import ReviewList
+
+    return ReviewList(args.review, args.encoding, [args.file, *outs, *terms])
+
+
 def _router(args: Namespace, languages: list[str]) -> "Router":
-    from dragoman.convert.cache import pair_of
+    from dragoman.convert.cache import models_for, pair_of
     from dragoman.translating.routing import Router
     from dragoman.translating.terms import Terms
     from dragoman.translator import router_of
@@ -146,9 +161,8 @@ def _router(args: Namespace, languages: list[str]) -> "Router":
     model, source = args.model, args.source
     if pair := pair_of(model):
         source = language_tag(source or pair[0])
-        model = [f"{source}:{language_tag(one)}" for one in languages]
     changes = {
-        "model": model,
+        "model": models_for(model, source, languages),
         "source": source,
         "to": languages[0],
         "glossary": None,
@@ -169,7 +183,6 @@ def _is_document(args: Namespace) -> bool:
     """Or else it is lines of text. What is neither is refused."""
     from dragoman.formats import ARCHIVES, FORMATS, refuse_structured
     from dragoman.formats.structured import START_BYTES
-    from dragoman.text.lines import open_bytes
 
     if not args.file:
         return False
@@ -209,6 +222,7 @@ def _translate_document(
         args.out,
         options=search,
         encoding=args.encoding,
+        force=args.force,
         progress=_progress_bar,
     )
     if not args.out:
@@ -278,6 +292,4 @@ def _as_json(line: int, one: "dragoman.Translation") -> str:
         "log_prob": round(one.log_prob, 4),
         "sentences": [{"source": s.source, "text": s.text, **judged(s)} for s in one.sentences],
     }
-    # JSON may hold these as they are, but some readers would take them for the line's end.
-    breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-    return json.dumps(record, ensure_ascii=False).translate(breaks)
+    return json.dumps(record, ensure_ascii=False).translate(ESCAPED_LINE_ENDS)

@@ -17,17 +17,26 @@ _STATES: tuple[State, ...] = ("written", "copied", "unchanged", "failed")
 
 
 def update(targets: Sequence[Target], search: Options, args: Namespace, report: Report) -> None:
-    project = Project(args.file, targets, search, args.encoding, args.copy or (), args.review)
+    project = Project(
+        args.file,
+        targets,
+        search,
+        args.encoding,
+        args.copy or (),
+        report.review,
+        args.redo,
+        args.force,
+    )
     states, errors, fresh = Counter[State](), set(), 0
     for outcome in project.run(partial(progress_bar, "Translating")):
         states[outcome.state] += 1
-        fresh += len(outcome.fresh)
+        fresh += outcome.translated
         if outcome.error and outcome.error not in errors:  # a bad source fails in each language
             errors.add(outcome.error)
             tell(f"error: {outcome.error}")
-        new = {id(translated.segment) for translated in outcome.fresh}
+        new = set(map(id, outcome.fresh))
         for translated in outcome.translations:
-            report.add(translated, outcome.languages, is_new=id(translated.segment) in new)
+            report.add(translated, outcome.languages, is_new=id(translated) in new)
 
     files = ", ".join(f"{states[state]:,} {state}" for state in _STATES if states[state])
     tell(f"{counted(states.total(), 'file')}: {files or 'none'}. {counted(fresh, 'new segment')}.")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,13 @@ def pair_of(model: StrPath) -> Languages | None:
     """Only a string can be a name or a pair, and a folder of that name wins."""
     found = isinstance(model, str) and not Path(model).exists() and _PAIR.fullmatch(model)
     return (language_tag(found[1]), language_tag(found[2])) if found else None
+
+
+def models_for(model: StrPath, source: str | None, targets: Sequence[str]) -> StrPath | list[str]:
+    """A pair such as en:de stands for one with each of the target languages that are named."""
+    if not (targets and (pair := pair_of(model))):
+        return model
+    return [f"{language_tag(source or pair[0])}:{language_tag(one)}" for one in targets]
 
 
 def folders_of(model: StrPath) -> list[Path]:

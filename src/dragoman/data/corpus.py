@@ -34,7 +34,15 @@ MAX_PLAIN_LINE = 200_000
 
 _DATA_SET = re.compile(r"(multi30k|phrasebook|wmt14)(?::(.*))?", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MEMORIES = {".tmx": "Tmx", ".xlf": "Xliff", ".xliff": "Xliff", ".po": "Po"}
+_MEMORIES = {
+    ".tmx": "Tmx",
+    ".xlf": "Xliff",
+    ".xliff": "Xliff",
+    ".sdlxliff": "Xliff",
+    ".mqxliff": "Xliff",
+    ".tbx": "Tbx",
+    ".po": "Po",
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,8 @@ class Corpus:
 
     def report(self, skipped: Counter[str], used: int) -> None:
         reasons = ", ".join(f"{counted(n, self.unit)} {why}" for why, n in skipped.items() if n)
+        if not used and isinstance(self.rows, Review):
+            raise DragomanError(self.rows.why_empty)
         if not used:
             because = f" ({reasons})" if reasons else ""
             raise DragomanError(
@@ -195,12 +205,16 @@ def _open_table(
     path: Path, languages: Languages | None, encoding: str, expected: Languages | None
 ) -> Corpus:
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
-    if kind in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise DragomanError(f"{path} is a workbook. Save its sheet as CSV (UTF-8) and give that.")
+    if kind in (".xls", ".ods", ".numbers"):
+        raise DragomanError(
+            f"{path} is a workbook. Save it as XLSX or as CSV (UTF-8), and give that."
+        )
     if path.is_fifo():
         raise DragomanError(f"{path} is a pipe, but a table is read twice. Save it as a file.")
     reader: Any = JsonLines if kind in (".jsonl", ".ndjson", ".json") else Table
-    if reader is Table and is_review(path, encoding):
+    if kind == ".xlsx":
+        reader = import_module("dragoman.data.workbooks").Sheet
+    if reader is Table and kind not in _MEMORIES and is_review(path, encoding):
         reader = Review
     if kind in _MEMORIES:
         reader = getattr(import_module("dragoman.data.memories"), _MEMORIES[kind])

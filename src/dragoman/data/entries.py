@@ -8,8 +8,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from dragoman.data.columns import UnclearPair
 from dragoman.data.corpus import Corpus, is_usable, open_corpus
 from dragoman.data.jsonl import JsonLines
+from dragoman.data.reviews import Review
 from dragoman.data.tables import Table
-from dragoman.system.errors import DragomanError
+from dragoman.system.errors import DragomanError, warn
 from dragoman.text.languages import Languages, find_tag, guess_tag, same_language
 
 
@@ -45,7 +46,10 @@ def read_entries(path: Path, languages: Languages | None, encoding: str) -> tupl
         source, target = row.source.strip(), row.target.strip()
         if is_usable(source, target, skipped):
             entries.append(Entry(source, target, row.context, row.count))
-    corpus.report(skipped, len(entries))
+    if not entries and isinstance(corpus.rows, Review):
+        warn(corpus.rows.why_empty)
+    else:
+        corpus.report(skipped, len(entries))
 
     summary = f"{path.name}: {len(entries):,} {'entry' if len(entries) == 1 else 'entries'}"
     if isinstance(corpus.rows, Table | JsonLines):

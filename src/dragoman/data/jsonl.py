@@ -34,7 +34,8 @@ class JsonLines:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         for line, row in self._rows():
             source, target = (self._text(row, key, line) for key in self.keys)
-            yield source, target
+            if not row.get("unsure"):  # as `align` marks a pair
+                yield source, target
 
     def _rows(self) -> Iterator[tuple[int, dict[str, object]]]:
         for line, text in enumerate(read_lines(self.path, self.encoding), start=1):

@@ -1,4 +1,4 @@
-"""Translation memories: TMX, XLIFF and gettext's PO.
+"""Translation memories: TMX, XLIFF and gettext's PO. And TBX, which has terms.
 
 Each is a corpus, whose pairs have no inline codes, and has entries, which keep their placeholders.
 """
@@ -13,6 +13,7 @@ from lxml import etree
 from dragoman.data.columns import UnclearPair, choose_pairs, is_reversed
 from dragoman.data.entries import Entry
 from dragoman.data.spelling import spelt_pair
+from dragoman.formats import tbx
 from dragoman.formats.inline_xml import InlineReader, plain_text
 from dragoman.formats.po import plurals
 from dragoman.formats.po.catalogue import STRAY_BYTES, Catalogue, Message
@@ -57,15 +58,8 @@ class Tmx:
     def __init__(self, path: Path, languages: Languages | None, encoding: str):
         self.path = path
         names = self._language_names()
-        languages = languages or _only_two(names)
-        source, target = (best_match(language, names) for language in languages or ("", ""))
-        if not (languages and source and target) or source == target:
-            raise UnclearPair(
-                f"{path} has text in {', '.join(names[:_NAMES_SHOWN]) or 'no language'}",
-                "Name two of its languages with --langs",
-                is_table=False,
-            )
-        self.languages = languages
+        self.languages = _chosen(path, names, languages)
+        source, target = (best_match(language, names) for language in self.languages)
         self._barred = target, source  # from en-US into en-GB, neither stands in for the other
 
     def __iter__(self) -> Iterator[Pair]:
@@ -116,6 +110,43 @@ def _only_two(names: list[str]) -> Languages | None:
         if not any(same_language(name, other) for other in distinct):
             distinct.append(name)
     return (distinct[0], distinct[1]) if len(distinct) == 2 else None
+
+
+class Tbx:
+    """Each of a concept's terms in the source language gets its best term in the target's."""
+
+    def __init__(self, path: Path, languages: Languages | None, encoding: str):
+        self.path = path
+        names = list(dict.fromkeys(name for terms in self._concepts() for name in terms))
+        self.languages = _chosen(path, names, languages)
+
+    def _concepts(self) -> Iterator[dict[str, list[tbx.Term]]]:
+        for concept in _elements(self.path, *tbx.CONCEPTS):
+            yield {find_tag(name) or name: own for name, own in tbx.terms_of(concept).items()}
+
+    def __iter__(self) -> Iterator[Pair]:
+        for terms in self._concepts():
+            source, target = (_nearest(language, tuple(terms)) for language in self.languages)
+            if source and target and source != target:
+                usable = [term for term in terms[target] if not term.is_rejected]
+                for best in sorted(usable, key=lambda term: not term.is_preferred)[:1]:
+                    yield from ((term.text, best.text) for term in terms[source])
+
+    def entries(self) -> Iterator[Entry]:
+        return (Entry(*pair) for pair in self)
+
+
+def _chosen(path: Path, names: list[str], languages: Languages | None) -> Languages:
+    """The languages to read, of those that a file has."""
+    languages = languages or _only_two(names)
+    source, target = (best_match(language, names) for language in languages or ("", ""))
+    if not (languages and source and target) or source == target:
+        raise UnclearPair(
+            f"{path} has text in {', '.join(names[:_NAMES_SHOWN]) or 'no language'}",
+            "Name two of its languages with --langs",
+            is_table=False,
+        )
+    return languages
 
 
 class Xliff:

@@ -1,11 +1,12 @@
 """A review list in CSV that a person has filled in. It is a memory, and a corpus.
 
-Only what a person wrote counts: a row's `correction`, or else its `translation` if that no longer
-has its `checksum`, or if it was a person's already. A list with none of those counts whole.
+Only what a person wrote or approved counts: a row's `correction`, or else its `translation` if that
+no longer has its `checksum`, is marked as `approved`, or was a person's already.
 """
 
 import csv
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dragoman.data.columns import choose_pairs
-from dragoman.system.errors import DragomanError, warn
+from dragoman.system.errors import DragomanError
 from dragoman.text.languages import Languages
 from dragoman.text.lines import MAX_LINE, read_file_blocks
 
@@ -31,6 +32,26 @@ _BEFORE_FORMULA = rf"""
 _UNGUARDED = re.compile(_BEFORE_FORMULA.replace(" @ ", " "), re.VERBOSE)
 _GUARD = re.compile(_BEFORE_FORMULA.replace(" @ ", " ' "), re.VERBOSE)
 
+_NO = {
+    "",
+    "-",
+    "0",
+    "n",
+    "no",
+    "false",
+    "nein",
+    "falsch",
+    "non",
+    "faux",
+    "falso",
+    "não",
+    "нет",
+    "否",
+}
+"""Any other mark in a column such as `approved` is a yes."""
+_RESPELT = re.compile(r"(?i:[\W\d_]*|true|false|[\d.,]+e[-+]?\d+|#name\?|\d+[-. ]+\w{3})")
+_UNTRUSTED = {"unsure", "absent", "outdated", "invented", "code"}  # doubts of a person's text
+
 _TITLE_ROWS = 10
 _SEPARATORS = ",;\t|"
 
@@ -40,9 +61,13 @@ def inert(text: str) -> str:
     return _UNGUARDED.sub("'", text)
 
 
+def without_guard(cell: str) -> str:
+    return _GUARD.sub("", cell)
+
+
 def checksum(translation: str) -> str:
     """It ignores what a spreadsheet may change by itself, and never looks like a number."""
-    text = " ".join(_GUARD.sub("", translation).split())
+    text = " ".join(without_guard(_composed(translation)).split())
     return f"x{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
@@ -67,21 +92,12 @@ def _header(path: Path, encoding: str) -> tuple[int, str, list[str]] | None:
 class Review:
     def __init__(self, path: Path, languages: Languages | None, encoding: str):
         self.path, self.encoding = path, encoding
-        self._header = _header(path, encoding)
-        found = list(dict.fromkeys(filter(None, map(_languages, self._rows()))))
+        found = list(dict.fromkeys(filter(None, map(languages_in, read_rows(path, encoding)))))
         self._pairs, self._reversed = found, False
         if found:
             self._pairs, self._reversed = choose_pairs(found, languages, f"{path} has rows for")
         own = self._pairs[0] if self._pairs else None
         self.languages = languages if self._reversed else own
-        self._takes_all = not any(map(_persons_text, self._rows()))
-        if self._takes_all:
-            warn(f"{path} has no correction, so all of its translations are taken as approved.")
-        if not any(self.entries()):
-            which = f" into {self.languages[1]}" if self.languages else ""
-            raise DragomanError(
-                f"{path} has no correction{which}. Fill in its column `correction`."
-            )
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return ((_without_tags(one.source), _without_tags(one.target)) for one in self.entries())
@@ -89,10 +105,9 @@ class Review:
     def entries(self) -> Iterator["Entry"]:
         from dragoman.data.entries import Entry
 
-        for row in self._rows():
-            pair = _languages(row)
-            target = row.get("translation") if self._takes_all else _persons_text(row)
-            if target and (pair is None or pair in self._pairs):
+        for row in read_rows(self.path, self.encoding):
+            pair, target = languages_in(row), _persons_text(row)
+            if target and row.get("source", "").strip() and (pair is None or pair in self._pairs):
                 source, context = row.get("source", ""), row.get("context", "")
                 yield (
                     Entry(target, source, context)
@@ -100,33 +115,66 @@ class Review:
                     else Entry(source, target, context)
                 )
 
-    def _rows(self) -> Iterator[dict[str, str]]:
-        assert self._header
-        line, separator, names = self._header
-        csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-        lines = islice(_lines(self.path, self.encoding), line, None)
-        reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
-        try:
-            for cells in reader:
-                if any(cell.strip() for cell in cells[len(names) :]):
-                    raise csv.Error
-                texts = (_GUARD.sub("", cell).replace("\r\n", "\n") for cell in cells)
-                yield dict(zip(names, texts, strict=False))
-        except csv.Error:
-            raise DragomanError(
-                f"{self.path}, line {line + reader.line_num:,}: the cells cannot be told apart. "
-                f"Put quotes around a text that holds {separator!r}, and double those inside it."
-            ) from None
+    @property
+    def why_empty(self) -> str:
+        which = f" into {self.languages[1]}" if self.languages else ""
+        return (
+            f"{self.path} has no row{which} that a person has written or approved. Fill in its "
+            "column `correction`, or put an x in `approved`."
+        )
+
+
+def read_rows(path: Path, encoding: str) -> Iterator[dict[str, str]]:
+    header = _header(path, encoding)
+    assert header
+    line, separator, names = header
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    lines = islice(_lines(path, encoding), line, None)
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(names) :]):
+                raise csv.Error
+            texts = (without_guard(cell).replace("\r\n", "\n") for cell in cells)
+            yield dict(zip(names, texts, strict=False))
+    except csv.Error:
+        raise DragomanError(
+            f"{path}, line {line + reader.line_num:,}: the cells cannot be told apart. "
+            f"Put quotes around a text that holds {separator!r}, and double those inside it."
+        ) from None
+
+
+def correction_in(row: dict[str, str]) -> str:
+    """What a person has typed. A spreadsheet respells a cell such as 1.50 or true by itself."""
+    translation = row.get("translation", "")
+    is_edited = row.get("checksum", "").strip().lower() not in ("", checksum(translation))
+    is_typed = is_edited and not _RESPELT.fullmatch(translation.strip())
+    return _composed(row.get("correction", "").strip() or translation.strip() * is_typed)
+
+
+def is_approved(row: dict[str, str]) -> bool:
+    return is_marked(row.get("approved", ""))
+
+
+def is_marked(cell: str) -> bool:
+    return cell.strip().casefold() not in _NO
 
 
 def _persons_text(row: dict[str, str]) -> str:
-    translation = row.get("translation", "")
-    is_edited = row.get("checksum", "").strip().lower() not in ("", checksum(translation))
-    is_theirs = is_edited or row.get("origin") in ("corrected", "memory")
-    return row.get("correction", "").strip() or (translation if is_theirs else "")
+    origin, doubts = (
+        row.get("origin", "").strip().lower(),
+        set(row.get("checks", "").lower().split()),
+    )
+    is_theirs = origin in ("corrected", "existing") or (origin == "memory" and not row.get("match"))
+    is_trusted = is_approved(row) or (is_theirs and not doubts & _UNTRUSTED)
+    return correction_in(row) or _composed(row.get("translation", "")) * is_trusted
 
 
-def _languages(row: dict[str, str]) -> Languages | None:
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def languages_in(row: dict[str, str]) -> Languages | None:
     source, _, target = (side.strip() for side in row.get("languages", "").partition(ARROW.strip()))
     return (source, target) if source and target else None
 

@@ -17,6 +17,7 @@ from dragoman.data.columns import (
     listed_pairs,
     shown,
 )
+from dragoman.data.reviews import is_marked, without_guard
 from dragoman.data.tagged import choose_direction, find_tag_columns
 from dragoman.system.errors import DragomanError, counted, warn
 from dragoman.text.languages import Languages, guess_tag
@@ -26,7 +27,7 @@ from dragoman.text.wordlists import word_frequencies
 Row = tuple[int, list[str]]
 """The number of its first line, and its cells."""
 
-_SAMPLE_LINES = 500
+SAMPLE_LINES = 500
 _TITLE_ROWS = 10
 _PAIRS_ABOVE_HEADER = 3
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -41,13 +42,15 @@ class Table:
 
     def __init__(self, path: Path, languages: Languages | None, encoding: str):
         self.path, self.encoding = path, encoding
-        self._warned = False
-        sample = list(islice(read_lines(path, encoding), _SAMPLE_LINES))
+        sample = list(islice(read_lines(path, encoding), SAMPLE_LINES))
         self._tsv_width = tsv.usual_width(sample)
         self.separator = self._choose_separator(sample, languages)
         self.quoted = self._is_quoted(read_lines(path, encoding), self.separator)
-        rows = self._sampled(sample, self.separator, self.quoted)
+        self._settle(self._sampled(sample, self.separator, self.quoted), languages)
 
+    def _settle(self, rows: list[Row], languages: Languages | None) -> None:
+        self._warned = False
+        self._unsure: int | None = None  # the column in which `align` marks an unsure pair
         self._rivals: list[int] = []  # further columns that might as well be one of the pair
         self._first_two: list[list[str]] = []  # the top cells of each, if there is no header
         self._tags = find_tag_columns([cells for _, cells in rows if _filled(cells) > 1])
@@ -61,7 +64,7 @@ class Table:
         self._directions: list[Languages] = []  # of the rows to use, if they have tags
         if self._tags:
             every_row = (cells for _, cells in self._all_rows())
-            self._use_direction(*choose_direction(self._tags, every_row, languages, str(path)))
+            self._use_direction(*choose_direction(self._tags, every_row, languages, str(self.path)))
 
     def check_columns_are_clear(self) -> None:
         """Training shows an example of what it read, but a wrong glossary would just be obeyed."""
@@ -86,7 +89,11 @@ class Table:
                     )
                 wide, first_wide = wide + 1, first_wide or line
             cells += [""] * (self.width - len(cells))
-            yield cells[self.columns.source], cells[self.columns.target]
+            source, target = cells[self.columns.source], cells[self.columns.target]
+            if self._unsure is None:
+                yield source, target
+            elif not is_marked(cells[self._unsure]):
+                yield without_guard(source), without_guard(target)
         if wide and not self._warned:
             self._warned = True
             warn(
@@ -147,7 +154,7 @@ class Table:
         is_table = {".csv", ".tsv"} & {suffix.lower() for suffix in self.path.suffixes}
         separator = max("\t;|," if is_table else "\t", key=merit)
         if not merit(separator)[2]:
-            if ".csv" in is_table and len(sample) < _SAMPLE_LINES:
+            if ".csv" in is_table and len(sample) < SAMPLE_LINES:
                 list(self._csv_rows(sample, ","))  # a broken quote is the likelier cause
             raise DragomanError(
                 f"{self.path} doesn't have two columns of text. Give a table (.tsv, .csv or "
@@ -158,6 +165,7 @@ class Table:
     def _use_header(self, header: Row, rows: list[Row], languages: Languages | None) -> None:
         self.header_line, names = header
         self.width = len(names)
+        self._unsure = next((n for n, x in enumerate(names) if x.strip().lower() == "unsure"), None)
         self.columns = choose_columns(names, languages, f"{self.path}, line {self.header_line}")
         source, target = shown(names[self.columns.source]), shown(names[self.columns.target])
         self.description = f"the columns {source} and {target}"

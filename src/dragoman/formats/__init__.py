@@ -16,7 +16,7 @@ FORMATS = {
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".srt", ".vtt"), "subtitles"),
     **dict.fromkeys((".po", ".pot"), "po.document"),
-    **dict.fromkeys((".xlf", ".xliff"), "xliff.document"),
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff"), "xliff.document"),
     ".docx": "docx",
     ".pptx": "pptx",
     ".xlsx": "xlsx",
@@ -43,7 +43,7 @@ _NEVER_WRITTEN = BINARY_SUFFIXES | {".rtf", ".tmx"}
 
 
 def extract(file: SourceFile) -> Document:
-    if not (module := FORMATS.get(PurePath(file.name).suffix.lower())):
+    if not (module := format_of(file.name)):
         raise unknown_format(file.name)
     if len(file.content) > MAX_BYTES:
         raise DragomanError(f"{file.name} has over {MAX_BYTES // 10**6} MB. Split it.")
@@ -51,8 +51,26 @@ def extract(file: SourceFile) -> Document:
     return document
 
 
+def format_of(name: str) -> str | None:
+    return FORMATS.get(PurePath(name).suffix.lower())
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(ARCHIVES)
+
+
+def keeps_its_encoding(name: str) -> bool:
+    """Whether its translation is written in it. That of any other is UTF-8."""
+    return format_of(name) in ("html", "strings.properties")
+
+
+def regroups(name: str) -> bool:
+    """Whether its words decide which of its lines are one segment, and not its markup."""
+    return format_of(name) in ("plain", "subtitles")
+
+
 def is_bilingual(name: str) -> bool:
-    return FORMATS.get(PurePath(name).suffix.lower()) in _BILINGUAL
+    return format_of(name) in _BILINGUAL
 
 
 def bilingual_format(name: str) -> BilingualFormat:

@@ -3,12 +3,15 @@
 import codecs
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
+from dragoman.formats.spans import Piece
+from dragoman.formats.trees import KeyPath, Tree
 from dragoman.system.errors import DragomanError, warn
 from dragoman.text.languages import Languages, same_language
-from dragoman.text.lines import decode
+from dragoman.text.lines import decode, encoding_of
 from dragoman.text.segments import Content, Place, Segment, Translated
+from dragoman.text.xmlfiles import Element
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _WIDE_CODECS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -30,12 +33,37 @@ class Document(Protocol):
         """The file with a translation in the place of each segment. It is called once."""
 
 
+@runtime_checkable
+class RunningText(Document, Protocol):
+    """A document whose segments stand among its markup, in the order of reading."""
+
+    def pieces(self, translations: Sequence[Translated] | None = None) -> list[Piece]:
+        """Its text as it stands, or translated. Every other piece is markup, and so is the first.
+
+        A segment within another, such as a picture's description, has no piece of its own.
+        """
+
+    def encode(self, text: str) -> bytes: ...
+
+
+@runtime_checkable
+class OfficeText(Document, Protocol):
+    """A document whose segments are in paragraphs, of which some can be added or removed."""
+
+    @property
+    def elements(self) -> Sequence[Element]:
+        """Each segment's paragraph. What is done to them shows in what `merge` gives."""
+
+
 @dataclass(frozen=True)
 class SourceFile:
     name: str
     content: bytes
     languages: Languages | None = None  # those that it is to go from and into
     encoding: str = "utf-8"  # if the file doesn't say
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "encoding", encoding_of(self.name, self.encoding))
 
     @property
     def target_language(self) -> str | None:
@@ -76,6 +104,11 @@ class BilingualFormat(Protocol):
     """What the module of a format that holds both languages has besides `extract`."""
 
     def held(self, file: SourceFile) -> list[Held]: ...
+
+    def tree(self, file: SourceFile) -> Tree: ...
+
+    def kept(self, file: SourceFile, tree: Tree) -> set[KeyPath]:
+        """The leaves that an update of one language must not remove."""
 
     def carry_over(
         self,

@@ -32,6 +32,10 @@ class WordDocument:
     segments: list[Segment]
     language: str | None  # the target
 
+    @property
+    def elements(self) -> list[Element]:
+        return [paragraph.element for paragraph in self.paragraphs for _ in paragraph.contents]
+
     def merge(self, translations: Sequence[Translated]) -> bytes:
         write_paragraphs(self.paragraphs, iter(translations))
         if self.language:

@@ -1,7 +1,7 @@
-"""For formats made of lines: finding those that have text, and replacing just those."""
+"""For formats made of lines: finding those that have text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _NOT_EMPTY = re.compile(r"[^\r\n]+")
@@ -19,12 +19,6 @@ class TextLine(NamedTuple):
         return self.start + indent, self.start + len(self.text.rstrip())
 
 
-class Replacement(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
 def text_lines(text: str) -> Iterator[TextLine]:
     """The lines that are not empty. LF ends a line, with any CRs before it, and so does a CR."""
     number, done = 1, 0
@@ -34,13 +28,3 @@ def text_lines(text: str) -> Iterator[TextLine]:
         number += ends.count("\n") + lone_returns
         done = match.end()
         yield TextLine(number, match.start(), match[0])
-
-
-def replaced(text: str, replacements: Iterable[Replacement]) -> str:
-    """They must be in order, and apart."""
-    parts: list[str] = []
-    done = 0
-    for start, end, new in replacements:
-        parts += text[done:start], new
-        done = end
-    return "".join(parts) + text[done:]

@@ -44,7 +44,7 @@ class OpenDocument:
             if not properties.get(f"{_STYLE}text-position", "0").startswith("0")
         }
 
-        self._paragraphs: list[Element] = []
+        self.elements: list[Element] = []
         self.segments: list[Segment] = []
         literals = Literals(self._formulas())
         for paragraph in (
@@ -55,9 +55,9 @@ class OpenDocument:
             content = tidied(self._items(paragraph))
             is_in_cell = paragraph.getparent().get(f"{_OFFICE}value-type") == "string"
             if text_of(content).strip() and not (is_in_cell and literals.has(text_of(content))):
-                self._paragraphs.append(paragraph)
+                self.elements.append(paragraph)
                 self.segments.append(
-                    Segment(content, file.place(key=f"paragraph {len(self._paragraphs)}"))
+                    Segment(content, file.place(key=f"paragraph {len(self.elements)}"))
                 )
         literals.warn(file.name)
 
@@ -102,7 +102,7 @@ class OpenDocument:
             yield _SPACES.sub(" ", child.tail or "")
 
     def merge(self, translations: Sequence[Translated]) -> bytes:
-        for paragraph, translated in zip(self._paragraphs, translations, strict=True):
+        for paragraph, translated in zip(self.elements, translations, strict=True):
             if translated.is_changed:
                 _write(paragraph, translated.content)
                 paragraph.getparent().attrib.pop(f"{_OFFICE}string-value", None)  # it would win

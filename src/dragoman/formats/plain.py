@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from dragoman.formats.document import SourceFile
-from dragoman.formats.linewise import Replacement, TextLine, replaced, text_lines
+from dragoman.formats.linewise import TextLine, text_lines
 from dragoman.formats.reflow import wrapped_lines
+from dragoman.formats.spans import Piece, Replacement, in_pieces
 from dragoman.text.lines import MAX_LINE, too_long
 from dragoman.text.segments import Code, Content, Segment, Translated
 
@@ -19,12 +20,20 @@ class PlainText:
     segments: list[Segment]
 
     def merge(self, translations: Sequence[Translated]) -> bytes:
+        return self.encode("".join(piece.text for piece in self.pieces(translations)))
+
+    def encode(self, text: str) -> bytes:
+        return (self.byte_order_mark + text).encode()
+
+    def pieces(self, translations: Sequence[Translated] | None = None) -> list[Piece]:
+        contents = [
+            one.content for one in (self.segments if translations is None else translations)
+        ]
         replacements = []
-        for lines, translated in zip(self.groups, translations, strict=True):
-            parts = (item if isinstance(item, str) else item.value for item in translated.content)
-            start, end = lines[0].trimmed[0], lines[-1].trimmed[1]
-            replacements.append(Replacement(start, end, "".join(parts)))
-        return (self.byte_order_mark + replaced(self.text, replacements)).encode()
+        for index, (lines, content) in enumerate(zip(self.groups, contents, strict=True)):
+            text = "".join(item if isinstance(item, str) else item.value for item in content)
+            replacements.append(Replacement(lines[0].trimmed[0], lines[-1].trimmed[1], text, index))
+        return in_pieces(self.text, replacements)
 
 
 def extract(file: SourceFile) -> PlainText:

@@ -8,6 +8,7 @@ from dragoman.formats.document import SourceFile
 from dragoman.formats.ooxml.language import set_language
 from dragoman.formats.ooxml.paragraphs import Paragraph, drawn_paragraphs, write_paragraphs
 from dragoman.text.segments import Segment, Translated
+from dragoman.text.xmlfiles import Element
 
 _PARTS = {
     "slide": r"ppt/slides/[^/]+\.xml",
@@ -33,6 +34,10 @@ class Presentation:
                 place = file.place(key=f"{part}, paragraph {number}")
                 self._paragraphs.append(paragraph)
                 self.segments += (Segment(content, place) for content in paragraph.contents)
+
+    @property
+    def elements(self) -> list[Element]:
+        return [paragraph.element for paragraph in self._paragraphs for _ in paragraph.contents]
 
     def merge(self, translations: Sequence[Translated]) -> bytes:
         write_paragraphs(self._paragraphs, iter(translations))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from dragoman.formats.cues import Cue, read_cues
 from dragoman.formats.document import SourceFile
 from dragoman.formats.entities import unescape
-from dragoman.formats.linewise import Replacement, TextLine, replaced
+from dragoman.formats.linewise import TextLine
+from dragoman.formats.spans import Piece, Replacement, in_pieces, replaced
 from dragoman.text.segments import Code, Content, Segment, Translated, tidied
 
 _LONGEST_PAUSE = 2.0  # seconds, within one sentence
@@ -37,6 +38,7 @@ class _Caption:
     words: str  # without tags, and evenly spaced
     original: "_Caption | None" = None  # the earlier line that it shows again
     is_rolling: bool = False
+    segment: int | None = None  # the index of the one that it is a line of
     translation: str | None = None  # as the file spells it, if it differs from the source
     stand_in: str = ""  # what to show if the translation leaves its cue empty
 
@@ -51,11 +53,19 @@ class Subtitles:
     segments: list[Segment]
 
     def merge(self, translations: Sequence[Translated]) -> bytes:
-        for group, translated in zip(self.groups, translations, strict=True):
-            if translated.is_changed:
-                _share_out(_written(translated.content, self.is_vtt), group)
+        return self.encode("".join(piece.text for piece in self.pieces(translations)))
+
+    def encode(self, text: str) -> bytes:
+        return (self.byte_order_mark + text).encode()
+
+    def pieces(self, translations: Sequence[Translated] | None = None) -> list[Piece]:
+        for index, group in enumerate(self.groups):
+            for caption in group:
+                caption.segment, caption.translation = index, None
+            if translations is not None and translations[index].is_changed:
+                _share_out(_written(translations[index].content, self.is_vtt), group)
         replacements = (one for captions in self.cues for one in self._replacements(captions))
-        return (self.byte_order_mark + replaced(self.text, replacements)).encode()
+        return in_pieces(self.text, replacements)
 
     def _replacements(self, captions: list[_Caption]) -> Iterator[Replacement]:
         lines = [_final_text(caption) for caption in captions]
@@ -64,7 +74,7 @@ class Subtitles:
         for caption, new in zip(captions, lines, strict=True):
             line = caption.line
             if new:
-                yield Replacement(*line.trimmed, new)
+                yield Replacement(*line.trimmed, new, caption.segment)
             else:  # an empty line would end the cue
                 line_end = _LINE_END.match(self.text, line.start + len(line.text))
                 assert line_end  # the pattern matches anywhere

@@ -3,7 +3,9 @@
 A translation is stored as a string, whatever it starts with, and so is never a formula.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 from dragoman.formats.archives import Archive
 from dragoman.formats.document import SourceFile
@@ -19,6 +21,8 @@ from dragoman.text.segments import Code, Segment, Translated
 from dragoman.text.xmlfiles import Element
 
 _WORKBOOK, _SHARED = "xl/workbook.xml", "xl/sharedStrings.xml"
+_SHEET_FILES = "xl/_rels/workbook.xml.rels"
+_MOST_COLUMNS = 200  # of a table of terms. Each row is filled up to the widest
 _FORMULAS = ("f", "formula", "formula1", "definedName", "calculatedColumnFormula")
 _RETURN = "_x000D_"  # how Excel spells the CR of a CRLF in a cell
 
@@ -88,6 +92,51 @@ class Workbook:
 
 def extract(file: SourceFile) -> Workbook:
     return Workbook(file)
+
+
+def read_sheets(file: SourceFile) -> dict[str, list[tuple[int, list[str]]]]:
+    """By the name of each sheet that is shown, its rows that are not empty, with their numbers."""
+    archive = Archive(file, "XLSX")
+    archive.need(_WORKBOOK, "XLSX")
+    archive.need(_SHEET_FILES, "XLSX")
+    names = archive.named(r"xl/worksheets/[^/]+\.xml")
+    roots = archive.parse([_WORKBOOK, _SHEET_FILES, *archive.named(_SHARED), *names])
+    shared = roots[_SHARED].findall("{*}si") if _SHARED in roots else []
+    files = {one.get("Id"): one.get("Target", "").rpartition("/")[2] for one in roots[_SHEET_FILES]}
+
+    sheets = {}
+    for sheet in roots[_WORKBOOK].iter("{*}sheet"):
+        reference = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+        root = roots.get(f"xl/worksheets/{files.get(reference)}")
+        if root is not None and sheet.get("state", "visible") == "visible":
+            rows = [(row, _cells(row, shared)) for row in root.iter("{*}row")]
+            width = max((max(cells, default=-1) + 1 for _, cells in rows), default=0)
+            sheets[sheet.get("name", "")] = [
+                (_row_number(row, number), [cells.get(column, "") for column in range(width)])
+                for number, (row, cells) in enumerate(rows, start=1)
+                if cells
+            ]
+    return sheets
+
+
+def _row_number(row: Element, place: int) -> int:
+    return int(number) if re.fullmatch("[0-9]{1,9}", number := row.get("r", "")) else place
+
+
+def _cells(row: Element, shared: Sequence[Element]) -> dict[int, str]:
+    """Those that are not blank, by their columns from 0."""
+    cells, column = {}, -1
+    for cell in row.iterfind("{*}c"):
+        letters = re.match("[A-Z]{0,3}", cell.get("r", ""))
+        digits = [ord(letter) - ord("A") + 1 for letter in (letters[0] if letters else "")]
+        column = (
+            reduce(lambda total, digit: 26 * total + digit, digits) - 1 if digits else column + 1
+        )
+        strings = [_text_of(string) for string, _ in _strings(cell, shared)]
+        text = strings[0] if strings else cell.findtext("{*}v") or ""
+        if column < _MOST_COLUMNS and (text := " ".join(text.replace(_RETURN, "").split())):
+            cells[column] = text
+    return cells
 
 
 def _header(column: Element) -> str:

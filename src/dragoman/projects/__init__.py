@@ -1,12 +1,12 @@
-"""Folders and updates: translating only what has changed, and keeping what people have corrected.
+"""Folders and updates: translating only what has changed, and never losing what people wrote.
 
-localising  The public function.
-run         Goes through the files and the languages, with shared batches.
-files       Which files of a folder are translated, and copying the others.
-updating    One document's update; bilingual does the same for PO, XLIFF and xcstrings.
-records     What is remembered of a segment; ledger is the file that holds that.
-pairing     Which old text has become which new one.
-readback    Finding the segments, and so the corrections, in an output.
-merging     A three-way merge of an edited output with a new one.
-tmx         A project as a translation memory.
+    read outputs → record what people wrote → plan → translate the gaps → write
+
+localising, checking, exporting     The public functions.
+run         Goes through the files and the languages. `files` and `renames` say which those are.
+reading     Opens a source with its output and its records.
+updating    Plans and finishes one file's update. `reviewing` applies a review list to it.
+matching/   Which source, record and text of the output belong together, and who wrote that text.
+outputs/    Reads and writes an output, for each family of formats.
+records/    What is remembered of each segment, and the ledger that holds it.
 """

@@ -1,20 +1,24 @@
-"""Which files of a folder are translated, and copying the others."""
+"""Which files of a folder are translated, where they may be written, and copying the others."""
 
 import filecmp
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from dragoman import formats
 from dragoman.formats.structured import START_BYTES
-from dragoman.projects.ledger import JOURNAL_SUFFIX, SUFFIX, ledger_path
-from dragoman.projects.records import FileRecord
-from dragoman.system.errors import warn
-from dragoman.system.files import atomically
+from dragoman.projects.records.ledger import JOURNAL_SUFFIX, SUFFIX, has_ledger
+from dragoman.projects.records.record import FileRecord
+from dragoman.review.decisions import ReviewList
+from dragoman.system.errors import DragomanError, warn
+from dragoman.system.files import atomically, is_same_file, real_path
+from dragoman.text.languages import find_tag
 
 SETTINGS = (
     *(".*", "*config.*", "*config.*.json", "*lock.json", "*lock.yaml", "*schema.json"),
@@ -24,21 +28,59 @@ SETTINGS = (
 )
 """Names of files in a format of ours that hold no text to translate, in any letter case."""
 
+_LANGUAGE_IN_A_NAME = re.compile(r"(?:^|[._-])([a-z]{2})(?:[-_]r?([A-Z]{2}))?(?:\.lproj)?$")
+"""As in de, de-DE, messages_de, values-pt-rBR or de.lproj."""
+
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")
 
 
 class Item(NamedTuple):
     path: Path
-    name: str  # within the output's folder
+    name: str  # within the output's folder. It is empty if the output is one file
     is_translated: bool
 
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.is_file() else 0
 
-def items_of(folder: Path, copied: Sequence[str], skipped: Collection[Path]) -> Iterator[Item]:
-    """In order. Hidden folders are left out, and so is any output of ours within the folder."""
+
+def check_out(source: Path, out: Path) -> None:
+    """Refuse an output that cannot be that of this source."""
+    if source.is_dir():
+        if os.path.lexists(out) and not out.is_dir():
+            raise DragomanError(f"{out} is no folder, but {source} is one. Name a folder.")
+        if real_path(source).is_relative_to(real_path(out)):
+            raise DragomanError(f"{out} holds the source. Name another folder.")
+        return
+    if not formats.format_of(source.name):
+        raise formats.unknown_format(str(source))
+    formats.check_output(source, out)
+    if os.path.lexists(out) and not out.is_file():
+        raise DragomanError(f"{out} is no file. Name a file.")
+    if is_same_file(out, source) and not formats.is_bilingual(source.name):
+        raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
+
+
+def items_of(
+    source: Path, outs: Sequence[Path], copied: Sequence[str], review: ReviewList | None
+) -> list[Item]:
+    """In order. A review list must be the output of none of them."""
+    if not source.is_dir():
+        return [Item(source, "", is_translated=True)]
+    ours = {real_path(one) for one in (*outs, *([review.path] if review else []))}
+    items = list(_walk(source, copied, ours))
+    if review:
+        named = (item.name for item in items if item.name.endswith(review.path.name))
+        review.check_is_none_of(out / name for name in named for out in outs)
+    return items
+
+
+def _walk(folder: Path, copied: Sequence[str], skipped: Collection[Path]) -> Iterator[Item]:
+    """Hidden folders are left out, and so is any output of ours within the folder."""
 
     def is_wanted(path: Path) -> bool:
-        is_ours = path.name.endswith((SUFFIX, JOURNAL_SUFFIX)) or ledger_path(path, None).exists()
-        return not is_ours and path.resolve() not in skipped and not path.name.startswith("~$")
+        is_ours = path.name.endswith((SUFFIX, JOURNAL_SUFFIX)) or has_ledger(path)
+        return not is_ours and real_path(path) not in skipped and not path.name.startswith("~$")
 
     def cannot_list(error: OSError) -> None:
         raise error
@@ -75,20 +117,58 @@ def _is_translated(path: Path, name: PurePosixPath, copied: Sequence[str]) -> bo
     return True
 
 
-def copy(source: Path, out: Path, old: FileRecord) -> tuple[FileRecord, bool]:
+def language_of(path: Path) -> str | None:
+    """If its name or its folder's has a language's code."""
+    for name in (path.name if path.is_dir() else path.stem, path.parent.name):
+        if found := _LANGUAGE_IN_A_NAME.search(name):
+            return find_tag("-".join(filter(None, found.groups())))
+    return None
+
+
+def without_language(name: PurePosixPath) -> str:
+    """And without its extension."""
+    return str(name.parent / _LANGUAGE_IN_A_NAME.sub("", name.stem))
+
+
+def is_in_place(item: Item, out: Path) -> bool:
+    return is_same_file(item.path, out / item.name)
+
+
+def has_link(out: Path, name: str) -> bool:
+    return real_path(out / name) != real_path(out) / name
+
+
+def check_is_its_own(item: Item, out: Path) -> None:
+    """What is written through a link would replace a source, or another language's translation."""
+    if item.name and (has_link(out, item.name) or is_in_place(item, out)):
+        raise DragomanError(
+            f"{out / item.name} is a link, or lies in a linked folder, and so is not written. "
+            "Remove the link."
+        )
+
+
+def copy(item: Item, folder: Path, old: FileRecord) -> tuple[FileRecord, bool]:
     """The new record, and whether it wrote. A picture that a person has replaced stays."""
-    new = FileRecord(old.name, source=_digest(source))
+    source, out = item.path, folder / item.name
+    if not source.is_file():
+        raise DragomanError(f"cannot copy {source}: it is no file, or a broken link.")
+    new = replace(old, source=_digest(source))
     if out.exists():
         if new.source == old.source or filecmp.cmp(source, out, shallow=False):
             return new, False
-        if _digest(out) != old.source:
+        if not is_our_copy(out, old):
             warn(f"{out} is not our copy of {source}, and stays. Delete it to get a new copy.")
             return new, False
+    check_is_its_own(item, folder)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomically(out, clears=False) as partial:
         shutil.copyfile(source, partial)
     shutil.copymode(source, out)
     return new, True
+
+
+def is_our_copy(out: Path, record: FileRecord) -> bool:
+    return out.is_file() and _digest(out) == record.source
 
 
 def _digest(path: Path) -> str:

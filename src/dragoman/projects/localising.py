@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dragoman.projects.run import Project
-from dragoman.review import ReviewEntry, write_review
+from dragoman.review.decisions import ReviewList
+from dragoman.review.entries import ReviewEntry
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import StrPath
 from dragoman.translating.decoding import Options
-from dragoman.translating.files import check_review, targets_of
+from dragoman.translating.files import targets_of
 from dragoman.translating.reporting import warn_of_doubts
 from dragoman.translator import Translator, router_of
 
@@ -25,10 +26,12 @@ def localise(
     encoding: str = "utf-8",
     copy: Sequence[str] = (),
     review: StrPath | None = None,
+    redo: bool = False,
+    force: bool = False,
 ) -> list[Path]:
     """Translate a folder or a file, or bring its translation up to date. Returns what it wrote.
 
-    A second call translates only what has changed, and keeps what people corrected in the output.
+    A second call translates only what has changed, and keeps what people wrote in the output.
 
     >>> localise(Translator.load("google-t5/t5-small"), "docs", "site/{lang}", to=["de", "fr"])
 
@@ -40,21 +43,26 @@ def localise(
         source: As for `translate`.
         beam: As for `translate`.
         alpha: As for `translate`.
-        encoding: Of files that have no byte-order mark, and don't name their own.
+        encoding: Of files that have no byte-order mark, and don't name their own. "a.md=big5" is
+            for that file alone, and commas join several such settings.
         copy: Patterns, such as "*.json" or "api/", of files to copy and not to translate.
-        review: As for `translate_file`. One list has all the files and languages.
+        review: As for `translate_file`. One list has all the files and languages. Corrections and
+            approvals that have been typed into it are applied first.
+        redo: Translate machine text anew, and keep people's.
+        force: Replace each output with machine text, and keep a backup of it.
 
     Raises:
         DragomanError: Some files could not be done. All the others have been.
     """
-    listed = Path(review) if review else None
     targets = targets_of(
         router_of(translator), source, [to] if isinstance(to, str) else to, Path(out)
     )
-    if listed:
-        check_review(listed, [Path(path), *(target.out for target in targets)])
+    others = [Path(path), *(target.out for target in targets)]
+    listed = ReviewList(Path(review), encoding, others) if review else None
     patterns = [copy] if isinstance(copy, str) else copy
-    project = Project(Path(path), targets, Options(beam, 1, alpha), encoding, patterns, listed)
+    project = Project(
+        Path(path), targets, Options(beam, 1, alpha), encoding, patterns, listed, redo, force
+    )
 
     written, errors, entries = [], [], list[ReviewEntry]()
     for outcome in project.run():
@@ -65,7 +73,7 @@ def localise(
         else:
             warn_of_doubts(outcome.fresh)
     if listed:
-        write_review(listed, entries)
+        listed.write(entries)
     if errors:
         raise DragomanError(" ".join(dict.fromkeys(errors)))
     return written

@@ -1,25 +1,34 @@
-"""A folder or a file, into each of some languages, with only what has changed translated."""
+"""A folder or a file, into each of some languages, with only what has changed translated.
 
+Every output is read, and what people wrote in it is recorded, before any is written. So a text can
+follow its source into another file, and each file can learn from all the others.
+"""
+
+import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dragoman import formats
-from dragoman.formats.document import SourceFile
 from dragoman.projects import files
-from dragoman.projects.bilingual import BilingualUpdate
 from dragoman.projects.files import Item
-from dragoman.projects.ledger import Ledger, ledger_path, open_ledger
-from dragoman.projects.readback import Unmatched, read_file
-from dragoman.projects.records import FileRecord
-from dragoman.projects.updating import DocumentUpdate, Known, Result, Update
-from dragoman.system.errors import DragomanError, warn
-from dragoman.system.files import atomically
+from dragoman.projects.matching.examining import Examiner
+from dragoman.projects.outputs.output import UnreadableOutput
+from dragoman.projects.reading import Reader, in_encoding_of, read_if_there
+from dragoman.projects.records.index import Index
+from dragoman.projects.records.ledger import Ledger, open_ledger
+from dragoman.projects.records.record import FileRecord
+from dragoman.projects.renames import renamed
+from dragoman.projects.updating import FileUpdate, Policy
+from dragoman.review.decisions import Decision, ReviewList
+from dragoman.system.errors import DragomanError, counted, quietly, warn
+from dragoman.system.overwriting import back_up, forget_output
 from dragoman.system.partials import clear_abandoned
 from dragoman.text.languages import Languages
-from dragoman.text.segments import Translated
+from dragoman.text.segments import Segment, Translated
 from dragoman.translating.decoding import Options
 from dragoman.translating.files import Progress, Target, no_progress
 from dragoman.translating.pipeline import Pipeline, size
@@ -38,7 +47,8 @@ class Outcome(NamedTuple):
     languages: Languages | None
     state: State
     translations: Sequence[Translated] = ()  # of all its segments
-    fresh: Sequence[Translated] = ()  # of those that were translated in this run
+    fresh: Sequence[Translated] = ()  # those of which no earlier run has told
+    translated: int = 0  # how many segments the model or a memory gave in this run
     error: str = ""
 
 
@@ -49,125 +59,180 @@ class Project:
     options: Options = field(default_factory=Options)
     encoding: str = "utf-8"
     copied: Sequence[str] = ()  # patterns of files that are not to be translated
-    review: Path | None = None
+    review: ReviewList | None = None
+    redo: bool = False
+    force: bool = False
 
     def run(self, progress: Progress = no_progress) -> Iterator[Outcome]:
         for target in self.targets:
             target.pipeline.check(self.options)
-            self._check_out(target.out)
-        if self.source.is_dir():
-            ours = (self.review, *(target.out for target in self.targets))
-            items = list(
-                files.items_of(self.source, self.copied, {one.resolve() for one in ours if one})
-            )
-        else:
-            items = [Item(self.source, "", is_translated=True)]
+            files.check_out(self.source, target.out)
+        outs = [target.out for target in self.targets]
+        items = files.items_of(self.source, outs, self.copied, self.review)
+        total = sum(item.size for item in items if item.is_translated)
 
-        total = sum(_size(item) for item in items if item.is_translated)
-        with progress(total * len(self.targets)) as advance:
-            for pipeline, out in self.targets:
-                path = ledger_path(out, pipeline.languages and pipeline.languages[1])
-                with open_ledger(path, pipeline.languages) as ledger:
-                    yield from _Pass(self, pipeline, out, ledger, advance).run(items)
-
-    def _check_out(self, out: Path) -> None:
-        source = self.source
-        if source.is_dir():
-            if out.exists() and not out.is_dir():
-                raise DragomanError(f"{out} is a file, but {source} is a folder. Name a folder.")
-            if source.resolve().is_relative_to(out.resolve()):
-                raise DragomanError(f"{out} holds the source. Name another folder with --out.")
-            return
-        if source.suffix.lower() not in formats.FORMATS:
-            raise formats.unknown_format(str(source))
-        formats.check_output(source, out)
-        if out.exists() and not out.is_file():
-            raise DragomanError(f"{out} is no file. Name a file to write.")
-        if out.resolve() == source.resolve() and not formats.is_bilingual(source.name):
-            raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
-
-
-def _size(item: Item) -> int:
-    return item.path.stat().st_size if item.path.is_file() else 0
+        with progress(total * len(self.targets)) as advance, ExitStack() as stack:
+            passes = [
+                _Pass(
+                    self,
+                    pipeline,
+                    stack.enter_context(open_ledger(out, pipeline.languages)),
+                    advance,
+                )
+                for pipeline, out in self.targets
+            ]
+            for one in passes:
+                yield from one.read(items)
+            for one in passes:
+                yield from one.write()
 
 
 class _Waiting(NamedTuple):
     item: Item
-    update: Update
-    output: bytes | None  # as it was read
+    update: FileUpdate
+    due: list[Segment]
+    old: bytes | None  # the output, as it was read
+    decisions: list[Decision]
 
 
-class _Pass(NamedTuple):
+class _Pass:
     """Through all the files, for one language."""
 
-    project: Project
-    pipeline: Pipeline
-    out: Path
-    ledger: Ledger
-    advance: Advance
+    def __init__(self, project: Project, pipeline: Pipeline, ledger: Ledger, advance: Advance):
+        self.project, self.pipeline, self.ledger, self.advance = project, pipeline, ledger, advance
+        self.index, self.out = Index(ledger.files), ledger.out
+        examiner = Examiner(pipeline.languages, pipeline, pipeline.encoder)
+        self.reader = Reader(ledger, project.encoding, self.index, examiner)
+        self.policy = Policy(pipeline.memory.has, project.redo, project.force)
+        self._pending: list[Item] = []
+        self._renamed: set[str] = set()
+        self._told: set[int] = set()  # hashes of the doubted texts that the ledger had at the start
 
-    def run(self, items: Sequence[Item]) -> Iterator[Outcome]:
-        group: list[_Waiting] = []
-        names, characters, held = set(), 0, 0
+    def read(self, items: Sequence[Item]) -> Iterator[Outcome]:
+        """Record what each output has. Gives the outcomes of the files that need nothing more."""
         for folder in {(self.out / item.name).parent for item in items}:
             clear_abandoned(folder)  # once, and not for each of its files
+        self._read_orphans(items)
+        names = set()
         for item in items:
             try:
                 if item.name in names:
                     raise DragomanError(f"{item.path} has the output of another file. Move one.")
                 names.add(item.name)
-                if not item.is_translated:
-                    yield self._copy(item)
-                    continue
+                outcome = self._read(item) if item.is_translated else self._copy(item)
+            except (DragomanError, OSError) as error:
+                outcome = self._failure(item, error)
+            if outcome:
+                self._advance(item.size * item.is_translated)
+                yield outcome
+            else:
+                self._pending.append(item)
+
+    def _read_orphans(self, items: Sequence[Item]) -> None:
+        """Outputs whose sources have gone. One that was only renamed is taken over."""
+        known, orphans = set(self.ledger.names), []
+        for file in filter(None, map(self.ledger.get, sorted(known - {x.name for x in items}))):
+            out, advice = self.out / file.name, "Delete it if it is not needed."
+            try:
+                self.ledger.put(file := self.reader.without_source(file))
+                advice = "Its texts are in the ledger. " * bool(file.records) + advice
+                orphans.append(file)
+            except DragomanError as error:
+                advice = f"It cannot be read: {error}"
+            if os.path.isfile(out):  # noqa: PTH113  (it never raises)
+                warn(f"{out} no longer has a source. {advice}")
+
+        new = (item for item in items if item.is_translated and item.name not in known)
+        for item, file in renamed(new, orphans, self.reader):
+            content, out = read_if_there(self.out / file.name), self.out / item.name
+            if content and not os.path.lexists(out) and not files.has_link(self.out, item.name):
+                out.parent.mkdir(parents=True, exist_ok=True)
+                self.ledger.put_with_output(replace(file, name=item.name), content, None)
+                self._renamed.add(item.name)
+            else:
+                self.ledger.put(replace(file, name=item.name))
+            if not content:
+                self.ledger.put(FileRecord(file.name))
+
+    def _read(self, item: Item) -> Outcome | None:
+        files.check_is_its_own(item, self.out)
+        old = read_if_there(self.out / item.name)
+        if not old or self.reader.is_plain_output(item):
+            return None
+        try:
+            with quietly():  # what is worth a warning is read again when it is written
+                update = self.reader.update(item, old)
+        except UnreadableOutput:
+            if self.project.force:
+                return None
+            raise
+        self._told.update(hash((x.pair, x.doubts)) for x in update.file.records if x.doubts)
+        self.ledger.put(update.recorded)
+        review = self.project.review
+        if (review and review.has_decisions_for(str(item.path))) or not update.is_up_to_date(
+            self.policy
+        ):
+            return None
+        return self._outcome(item, "unchanged", update)
+
+    def _copy(self, item: Item) -> Outcome:
+        old = self.ledger.get(item.name) or FileRecord(item.name)
+        record, has_written = files.copy(item, self.out, old)
+        self.ledger.put(record, is_urgent=False)
+        return self._outcome(item, "copied" if has_written else "unchanged")
+
+    def write(self) -> Iterator[Outcome]:
+        """Translate and write the rest. Small files share the model's batches."""
+        self.index.forget()
+        group: list[_Waiting] = []
+        characters = held = 0
+        for item in self._pending:
+            try:
                 group.append(self._plan(item))
-            except (DragomanError, OSError, Unmatched) as error:
+            except (DragomanError, OSError) as error:
                 yield self._failure(item, error)
                 continue
-            characters += sum(map(size, group[-1].update.due))
-            held += _size(item)
-            if not group[-1].update.due:
+            characters, held = characters + sum(map(size, group[-1].due)), held + item.size
+            if not group[-1].due:
                 yield from self._translate([group.pop()])
             if characters >= _GROUP_CHARACTERS or held >= _GROUP_BYTES:
                 yield from self._translate(group)
                 group, characters, held = [], 0, 0
         yield from self._translate(group)
 
-        for name in sorted(set(self.ledger.names) - names):
-            if (self.out / name).is_file():
-                warn(f"{self.out / name} no longer has a source. Delete it if it is not needed.")
-
-    def _copy(self, item: Item) -> Outcome:
-        if not item.path.is_file():
-            raise DragomanError(f"cannot copy {item.path}: it is no file, or a broken link.")
-        old = self.ledger.get(item.name) or FileRecord(item.name)
-        record, has_written = files.copy(item.path, self.out / item.name, old)
-        self.ledger.put(record)
-        return self._outcome(item, "copied" if has_written else "unchanged")
-
     def _plan(self, item: Item) -> _Waiting:
-        out, languages = self.out / item.name, self.pipeline.languages
-        if item.path.exists() and not item.path.is_file():
-            raise DragomanError(f"{item.path} is no file, and so cannot be kept up to date.")
-        source = SourceFile(str(item.path), read_file(item.path), languages, self.project.encoding)
-        output = read_file(out) if out.exists() else None
-        old = self.ledger.get(item.name)
-        if old and old.source and not old.records:  # it was a copy until now
-            old = None
-        known = Known(
-            source, output or None, old, self.ledger.corrections, self.pipeline.memory.has
+        old, review = read_if_there(self.out / item.name), self.project.review
+        is_replaced = self.project.force and not files.is_in_place(item, self.out)
+        is_new = is_replaced or self.reader.is_plain_output(item)
+        update, decisions = self.reader.update(item, None if is_new else old), []
+        if review and review.has_decisions_for(str(item.path)) and not is_replaced:
+            from dragoman.projects.reviewing import apply_review
+
+            decisions = apply_review(review, update, self.pipeline)
+        policy = self.policy._replace(
+            force=is_replaced, redo=self.project.redo or self.project.force
         )
-        is_bilingual = formats.is_bilingual(source.name)
-        return _Waiting(item, (BilingualUpdate if is_bilingual else DocumentUpdate)(known), output)
+        return _Waiting(item, update, update.plan(policy), old, decisions)
+
+    @cached_property
+    def _with_project_memory(self) -> Pipeline:
+        entries = [] if self.project.force else self.index.entries()
+        return (
+            self.pipeline.with_memory(self.pipeline.memory.backed_by(entries))
+            if entries
+            else self.pipeline
+        )
 
     def _translate(self, group: Sequence[_Waiting]) -> Iterator[Outcome]:
-        segments = [segment for one in group for segment in one.update.due]
-        advance, total = self.advance, sum(_size(one.item) for one in group)
+        segments = [segment for one in group for segment in one.due]
+        total = sum(one.item.size for one in group)
         scale = total / (sum(map(size, segments)) or 1)
-        if advance and not segments:
-            advance(total)
+        if not segments:
+            self._advance(total)
         try:
-            tell = advance and (lambda characters: advance(characters * scale))
-            found = self.pipeline.translate(segments, self.project.options, tell)
+            pipeline = self._with_project_memory if segments else self.pipeline
+            tell = self.advance and (lambda characters: self._advance(characters * scale))
+            found = pipeline.translate(segments, self.project.options, tell)
             translations = iter([best[0].translated for best in found])
         except DragomanError as error:
             if len(group) == 1:
@@ -178,50 +243,62 @@ class _Pass(NamedTuple):
 
         for one in group:
             try:
-                yield self._write(
-                    one, one.update.finish([*islice(translations, len(one.update.due))])
-                )
-            except (DragomanError, OSError, Unmatched) as error:
-                if isinstance(error, Unmatched) and (so_far := one.update.so_far):
-                    self.ledger.put(replace(so_far, name=one.item.name))
+                yield self._write(one, [*islice(translations, len(one.due))])
+            except (DragomanError, OSError) as error:
                 yield self._failure(one.item, error)
 
-    def _write(self, waiting: _Waiting, result: Result) -> Outcome:
-        item, out = waiting.item, self.out / waiting.item.name
-        is_new = result.content != waiting.output
-        if is_new:
-            if (read_file(out) if out.exists() else None) != waiting.output:
+    def _write(self, waiting: _Waiting, translations: Sequence[Translated]) -> Outcome:
+        item, update, _, old, decisions = waiting
+        out, result = self.out / item.name, update.finish(translations)
+        content = in_encoding_of(update.output.output, result.content)
+        if content == old:
+            self.ledger.put(result.record)
+        else:
+            if read_if_there(out) != old:
                 raise DragomanError(f"{out} was saved during the run, and stays. Run it again.")
             out.parent.mkdir(parents=True, exist_ok=True)
-            if result.may_lose and waiting.output:
-                _keep_a_copy(out, waiting.output)
-            with atomically(out, clears=False) as partial:
-                partial.write_bytes(result.content)
-        self.ledger.put(replace(result.record, name=item.name))
-        outcome = self._outcome(item, "written" if is_new else "unchanged")
-        return outcome._replace(translations=result.translations, fresh=result.fresh)
+            if old and self.project.force:
+                warn(f"{out} is replaced. The old file is {back_up(out, self.out)}.")
+            elif old and result.may_lose:
+                warn(
+                    f"{out} is written anew from its source, with the texts that it had. Any other "
+                    f"edit, such as to its layout, is only in {back_up(out, self.out)}."
+                )
+            self.ledger.put_with_output(result.record, content, old)
+        forget_output(out)
 
-    def _outcome(self, item: Item, state: State) -> Outcome:
-        return Outcome(self.out / item.name, self.pipeline.languages, state)
+        if result.removed:
+            warn(
+                f"{out}: removed {counted(result.removed, 'translation')} by people, whose source "
+                "has gone. The ledger still has each one."
+            )
+        for decision in decisions if self.project.review else ():
+            assert self.project.review
+            self.project.review.settle(decision)
+        outcome = self._outcome(item, "unchanged" if content == old else "written", update)
+        return outcome._replace(translated=result.translated)
+
+    def _advance(self, amount: float) -> None:
+        if self.advance:
+            self.advance(amount)
+
+    def _outcome(self, item: Item, state: State, update: FileUpdate | None = None) -> Outcome:
+        rows = update.rows() if update else []
+        fresh = [
+            translated
+            for unit, translated in rows
+            if translated.doubts
+            and not (unit.record and hash((unit.record.pair, unit.record.doubts)) in self._told)
+        ]
+        state = "written" if state == "unchanged" and item.name in self._renamed else state
+        return Outcome(
+            self.out / item.name, self.pipeline.languages, state, [x for _, x in rows], fresh
+        )
 
     def _failure(self, item: Item, error: Exception) -> Outcome:
         message = str(error)
         if isinstance(error, OSError):
             message = f"{error.filename or item.path}: {error.strerror or error}."
-        elif isinstance(error, Unmatched):
-            message = (
-                f"{self.out / item.name} cannot be matched with its source, and is left untouched: "
-                f"{error}. Undo that edit, or move the file away to have it written anew."
-            )
+        elif isinstance(error, UnreadableOutput):
+            message = str(error.naming(self.out / item.name))
         return self._outcome(item, "failed")._replace(error=message)
-
-
-def _keep_a_copy(out: Path, content: bytes) -> None:
-    names = (out.with_name(f".{out.stem}.{number}{out.suffix}") for number in range(1, 10**6))
-    copy = next(name for name in names if not name.exists())
-    with atomically(copy) as partial:
-        partial.write_bytes(content)
-    warn(
-        f"{out} is written anew, with the texts that it had. Any other edit, such as to its "
-        f"layout, is only in the copy {copy.name} beside it."
-    )

@@ -1,289 +1,285 @@
-"""One document's update: what is due to be translated, and what is then written."""
+"""One file's update: read the output, record who wrote what, plan, and write.
 
-import re
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+update = FileUpdate(...)        the ledger can now be told what the output has
+update.plan(...)                `due` has what the model must translate
+update.finish(translations)     the new output, and its records
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from dragoman import formats
 from dragoman.formats.document import SourceFile
-from dragoman.projects.merging import Layout, Merge, digest_of, head_digest, is_as_before
-from dragoman.projects.pairing import Text, are_keys, pair_by_key, pair_up
-from dragoman.projects.readback import Output, Unmatched, is_archive, quietly, segments_of
-from dragoman.projects.records import (
-    FileRecord,
-    Record,
-    digest,
-    identity_of,
-    retired,
-    seen_as,
-    spelt,
-    with_outdated,
+from dragoman.projects.matching.examining import Examiner
+from dragoman.projects.matching.recording import MARKED_STALE, Recorder
+from dragoman.projects.matching.units import Unit, in_source_order
+from dragoman.projects.outputs import open_output
+from dragoman.projects.records.index import Index
+from dragoman.projects.records.record import FileRecord, Record, identity_of
+from dragoman.projects.records.stored import detached, stored
+from dragoman.text.doubts import ABSENT, STILL_THE_SOURCE, Doubt
+from dragoman.text.segments import Place, Segment, Translated, spelt_out
+
+BESIDE_UNSURE = Doubt(
+    "absent", "The translation may be missing. None is added while its neighbour's is unsure."
 )
-from dragoman.system.errors import counted, opening, warn
-from dragoman.text.segments import Code, Segment, Translated, spelt_out
-
-_MOST_LACKING = 0.5  # of a text's segments. With more gone, it is another text
 
 
-class Known(NamedTuple):
-    """All that an update starts from."""
+class Policy(NamedTuple):
+    """What a run asks of every file."""
 
-    source: SourceFile
-    output: bytes | None  # as it is now, if there is one
-    old: FileRecord | None
-    corrections: Mapping[Hashable, Record]  # of the whole project
     is_in_memory: Callable[[Segment], bool]
+    redo: bool = False  # machine text is translated anew
+    force: bool = False  # all text is
 
 
 class Result(NamedTuple):
     content: bytes
     record: FileRecord
-    translations: list[Translated]  # of all its segments
-    fresh: list[Translated]  # of those that were due
-    may_lose: bool = False  # whether the old output may have edits that the new one lacks
+    may_lose: bool  # whether the old output may have something that neither of those has
+    removed: int  # how many people's texts have left the output with their sources
+    translated: int  # how many segments the model or a memory gave
 
 
-class Update(Protocol):
-    @property
-    def due(self) -> Sequence[Segment]: ...
-
-    def finish(self, translations: Sequence[Translated]) -> Result:
-        """Raises `Unmatched` if a person's work would be lost."""
-
-    @property
-    def so_far(self) -> FileRecord | None:
-        """The old records with the corrections that were found, for when it cannot finish."""
-
-
-class DocumentUpdate:
-    def __init__(self, known: Known):
-        self.source, self.output = known.source, known.output
-        self.document = formats.extract(self.source)
-        self.segments = self.document.segments
-        self.old = known.old or FileRecord("")
-        self.is_adopted = known.old is None and self.output is not None
-        self.theirs: Output | None = None
-        self.before = self.records = self.old.records  # without the new corrections, and with
-
-        self._unchanged = self._if_unchanged(known)
-        if self._unchanged:
-            self.due: list[Segment] = []
-            return
-        if self.output is not None and self.is_adopted:
-            self.before = self.records = self._adopt(self.output)
-        elif self.output is not None:
-            self.theirs = Output.edited(self.output, self.source, self.before)
-            self._check_is_the_same_text(self.theirs)
-            self.records = self.theirs.with_corrections(self.before, self.source)
-
-        old = [Text(one.identity, spelt(one.source), one.context) for one in self.records]
-        new = [Text(identity_of(s), spelt_out(s.content), s.context) for s in self.segments]
-        self.forerunners = pair_up(old, new, may_move=True)
-        self.reused = [self._reusable(index, known) for index in range(len(self.segments))]
-        self.due = [s for s, record in zip(self.segments, self.reused, strict=True) if not record]
+class FileUpdate:
+    def __init__(
+        self,
+        source: SourceFile,
+        output: SourceFile | None,
+        file: FileRecord,
+        index: Index,
+        examiner: Examiner,
+    ):
+        self.source, self.file, self.index, self.examiner = source, file, index, examiner
+        self.output = open_output(source, output)
+        self.units = self.output.units(file.records, examiner)
+        if output:
+            Recorder(self.output.found, index, examiner).record(self.units, self.output.is_gap_due)
+        self._due: list[Unit] = []
 
     @property
-    def so_far(self) -> FileRecord | None:
-        return None if self.is_adopted else replace(self.old, records=self.records)
+    def recorded(self) -> FileRecord:
+        """What the output has now."""
+        return replace(self.file, records=[unit.record for unit in self.units if unit.record])
 
-    def _if_unchanged(self, known: Known) -> Result | None:
-        """Most files of a project are as we left them, and need not be read back."""
-        records = self.old.records
-        if not known.old or [*map(identity_of, self.segments)] != [r.identity for r in records]:
-            return None
-        if self.output is None or any(map(known.is_in_memory, self.segments)):
-            return None
-        translations = list(map(Record.translating, records, self.segments))
-        if self.document.merge(translations) == self.output:
-            return Result(self.output, self.old, translations, [])
-        with quietly():  # a document is merged only once
-            self.document = formats.extract(self.source)
-        self.segments = self.document.segments
-        return None
-
-    def _adopt(self, output: bytes) -> list[Record]:
-        """An output that we have no record of is taken as a person's translation of the source."""
-        theirs = segments_of(output, self.source)
-        own, found = ([one.context for one in side] for side in (self.segments, theirs))
-        if are_keys(own) and are_keys(found):
-            pairs = pair_by_key(found, own)
-        elif len(own) == len(found) and _are_alike(self.segments, theirs):
-            pairs = {index: index for index in range(len(own))}
-        else:
-            raise Unmatched(
-                f"dragoman has no record of it, and its {counted(len(found), 'segment')} don't "
-                f"correspond to the source's {len(own):,}"
-            )
-        warn(
-            f"dragoman has no record of the translation of {self.source.name}, and takes it as a "
-            "person's, of the source as it is now. If it is out of date, delete it and the ledger."
-        )
-        records = []
-        for index, other in pairs.items():
-            segment, content = self.segments[index], theirs[other].content
-            if seen_as(content) != seen_as(segment.content):  # else it is yet to be translated
-                copy = Record.of(Translated(segment, segment.content))
-                records.append(copy.corrected_to(content, not is_archive(self.source.name)))
-        return records
-
-    def _check_is_the_same_text(self, theirs: Output) -> None:
-        lacking = theirs.lacking(self.before)
-        if len(lacking) > max(1, _MOST_LACKING * len(self.before)):
-            raise Unmatched(f"it lacks {len(lacking):,} of its {len(self.before):,} segments")
-
-    def _reusable(self, index: int, known: Known) -> Record | None:
-        """A person's word stands. A memory's beats the model's, and so does a deleted output."""
-        segment = self.segments[index]
-        identity = identity_of(segment)
-        old = self.records[self.forerunners[index]] if index in self.forerunners else None
-        if not old or old.identity != identity:
-            return known.corrections.get(identity)
-        is_settled = self.output is not None and not known.is_in_memory(segment)
-        return old if old.is_corrected or is_settled else None
-
-    def finish(self, translations: Sequence[Translated]) -> Result:
-        if self._unchanged:
-            return self._unchanged
-        remaining, every, fresh = iter(translations), [], []
-        for index, (segment, record) in enumerate(zip(self.segments, self.reused, strict=True)):
-            translated = record.translating(segment) if record else next(remaining)
-            old = self.records[self.forerunners[index]] if index in self.forerunners else None
-            if not record and old and old.identity != identity_of(segment):
-                translated = with_outdated(translated, old)
-            every.append(translated)
-            # A memory is asked again in each run, and mostly says the same.
-            is_old = old and old.origin == "memory" and old.translating(segment) == translated
-            fresh += [] if record or is_old else [translated]
-
-        records = [
-            replace(record, head="", tail="") if record else Record.of(translated)
-            for record, translated in zip(self.reused, every, strict=True)
-        ]
-        new = Output.fresh(self.document.merge(every), self.source, records)
-        write = self._write_archive if is_archive(self.source.name) else self._write_text
-        content, file, may_lose = write(new, records)
-        file.retired = retired(self.old, self.records, file.records)
-        return Result(content, file, every, fresh, may_lose)
-
-    def _write_archive(self, new: Output, records: list[Record]) -> tuple[bytes, FileRecord, bool]:
-        """Only its texts can be carried over."""
-        source = digest(self.source.content)
-        file = FileRecord(
-            self.old.name, _as_seen(records, new, {}), [], "", source, digest(new.content)
-        )
-        is_edited = self.output is not None and digest(self.output) != self.old.written
-        if self.output is None or not is_edited:
-            return new.content, file, False
-        has_new_text = [r.translation for r in records] != [r.translation for r in self.records]
-        if not has_new_text and (self.is_adopted or source == self.old.source):
-            file.records, file.written = self.records, self.old.written
-            return self.output, file, False
-        if self.theirs and (lacking := self.theirs.lacking(self.before)):
-            raise Unmatched(f"it lacks “{opening(spelt(lacking[0].translation))}”")
-        if self.theirs and len(self.theirs.added) > sum(not one.seen for one in self.before):
-            raise Unmatched(f"“{opening(spelt_out(self.theirs.added[0].content))}” has been added")
-        return new.content, file, True
-
-    def _write_text(self, new: Output, records: list[Record]) -> tuple[bytes, FileRecord, bool]:
-        layout, content, kept = Layout(new), new.content, set[int]()
-        if self.is_adopted and self.output is not None and not self.due:
-            content, kept = self.output, set(range(len(records)))
-        elif self.theirs and self.output != new.content:
-            content, kept = self._merged(self.theirs, layout, records)
-
-        seen = {
-            index: self.records[self.forerunners[index]].seen
-            for index in kept
-            if index in self.forerunners
-        }
-        records = _as_seen(records, new, seen)
-        for stretch in layout.stretches:
-            head, tail = head_digest(stretch.head), digest_of(stretch.tail)
-            for index in stretch.indexes:
-                records[index] = replace(records[index], head=head, tail=tail)
-        file = FileRecord(self.old.name, records, start=digest_of(layout.start))
-        return content, file, self.is_adopted and content != self.output
-
-    def _merged(self, theirs: Output, new: Layout, records: list[Record]) -> tuple[bytes, set[int]]:
-        ours, edited = self._as_before(records) or new, Layout(theirs)
-        pairs = self.forerunners.items()
-        changed = {n for n, old in pairs if records[n].identity != self.records[old].identity}
-        if not changed and self._is_as_before(ours):
-            return theirs.content, set(self.forerunners)
-
-        merge = Merge(replace(self.old, records=self.records), edited, ours, new, changed)
-        try:
-            content = merge.run(self.forerunners)
-            self._verify(content, merge, theirs)
-        except Unmatched:
-            if not _differs_only_in_layout(edited, new):
-                raise
-            return new.output.content, set()
-        return content, merge.kept
-
-    def _is_as_before(self, ours: Layout) -> bool:
-        is_in_order = self.forerunners == {index: index for index in range(len(self.before))}
-        if not is_in_order or len(self.segments) != len(self.before):
+    def is_up_to_date(self, policy: Policy) -> bool:
+        if not self.output.output or policy.force:
             return False
-        same = (is_as_before(self.before[one.indexes[0]], one) for one in ours.stretches)
-        return all(same) and digest_of(ours.start) == self.old.start
+        blocked = self._blocked()
+        if any((self._is_due(x, policy) and x not in blocked) or self._goes(x) for x in self.units):
+            return False
+        return not self.output.has_other_changes(self.file, self.units)
 
-    def _as_before(self, records: list[Record]) -> Layout | None:
-        """What we would write if we had not just found corrections. None if we found none."""
-        earlier = list(records)
-        for index, old in self.forerunners.items():
-            if self.reused[index] is self.records[old] is not self.before[old]:
-                earlier[index] = self.before[old]
-        if earlier == records:
-            return None
-        with quietly():
-            document = formats.extract(self.source)
-        content = document.merge(list(map(Record.translating, earlier, document.segments)))
-        return Layout(Output.fresh(content, self.source, earlier))
-
-    def _verify(self, content: bytes, merge: Merge, theirs: Output) -> None:
-        """Lines from two files may not fit together. So the result is read, and must have all."""
-        wanted = []
-        for index, segment in merge.new.output.found.items():
-            old = self.forerunners.get(index)
-            if index in merge.kept and old in theirs.found:
-                wanted.append(theirs.found[old])
-            elif old is None or old in theirs.found or not self.before[old].seen:
-                wanted.append(segment)
-        needed, present = (
-            Counter((one.context, seen_as(one.content)) for one in segments)
-            for segments in (wanted, segments_of(content, self.source))
+    def correct(self, unit: Unit, correction: Record) -> None:
+        """From the review list. If it is for an earlier source, it is only remembered."""
+        is_current = unit.source and correction.identity == identity_of(unit.source)
+        unit.record = replace(correction, seen=unit.live.seen if unit.live else ()).after(
+            unit.record
         )
-        if needed - present:
-            raise Unmatched("its edits and the source's changes don't fit together")
+        unit.is_written = bool(is_current) and unit.source is not None
+        self.index.add(self.source.name, correction)
+
+    def plan(self, policy: Policy) -> list[Segment]:
+        """Returns those that the model must translate."""
+        if not self.output.output:
+            self._part_joined_units()
+        blocked, vacated = self._blocked(), self._vacated()
+        for unit in self.units:
+            unit.is_removed = self._goes(unit)
+            if unit.is_written or unit in blocked:
+                continue
+            if self._is_due(unit, policy):
+                self._fill(unit, policy, vacated)
+            elif unit.live and unit.live.is_unsure and not unit.is_current:
+                self._hold(unit, unit.live)
+        return [unit.source for unit in self._due if unit.source]
+
+    def _is_due(self, unit: Unit, policy: Policy) -> bool:
+        record = unit.live
+        if not unit.source:
+            return False
+        if not record or not self.output.output:
+            return True
+        if not unit.is_current:
+            return not record.is_unsure
+        if record.approved:
+            return False
+        if record.is_persons:
+            return policy.redo and bool({STILL_THE_SOURCE, MARKED_STALE} & set(record.doubts))
+        if supplied := self.output.supplied(unit):
+            return spelt_out(supplied) != spelt_out(detached(record.translation))
+        return policy.redo or (record.origin != "missing" and policy.is_in_memory(unit.source))
+
+    def _goes(self, unit: Unit) -> bool:
+        """A text leaves the output with its source, if it is known to translate that."""
+        record = unit.live
+        if unit.source or not record:
+            return False
+        if not (self.output.output and unit.found):
+            return True
+        return self.output.is_gap_due or (bool(record.source) and not record.is_unsure)
+
+    def _blocked(self) -> set[Unit]:
+        """The gaps beside an unsure text, which may be their translation too."""
+        if not (self.output.output and self.output.is_ordered):
+            return set()
+        blocked: set[Unit] = set()
+        order = [unit for unit in in_source_order(self.units) if unit.source or unit.found]
+        for way in (order, order[::-1]):
+            is_near = False
+            for unit in way:
+                if unit.found:
+                    is_near = bool(unit.live and unit.live.is_unsure)
+                elif is_near and not unit.is_current:
+                    blocked.add(unit)
+        return blocked
+
+    def _vacated(self) -> dict[Hashable, deque[Record]]:
+        """By source, the texts that are about to lose their place. A renamed key takes its own."""
+        vacated: defaultdict[Hashable, deque[Record]] = defaultdict(deque)
+        for unit in self.units:
+            record = unit.live
+            if record and record.translation and not (unit.is_current or record.is_unsure):
+                vacated[record.source, record.count].append(record)
+        return vacated
+
+    def _fill(self, unit: Unit, policy: Policy, vacated: dict[Hashable, deque[Record]]) -> None:
+        assert unit.source
+        if len(unit.segments) > 1:
+            self._part(unit)
+        unit.is_written = True
+        record = None if policy.force else self._reusable(unit, policy, vacated)
+        if not record and (supplied := self.output.supplied(unit)):
+            record = Record.found(unit.source, [supplied], "memory")
+            record = record.with_doubts(*self.examiner.faults(unit.source, supplied))
+        if record:
+            place = {"context": unit.source.context, "count": unit.source.count}
+            unit.record = replace(record, **place).after(unit.record)  # type: ignore[arg-type]
+        else:
+            self._due.append(unit)
+
+    def _reusable(
+        self, unit: Unit, policy: Policy, vacated: dict[Hashable, deque[Record]]
+    ) -> Record | None:
+        """A person's text for this place, a memory's, anyone's in the project, or our old one."""
+        assert unit.source
+        segment, identity = unit.source, identity_of(unit.source)
+        past = (
+            [x for x in (unit.record, *unit.record.earlier) if x.identity == identity]
+            if unit.record
+            else []
+        )
+        moved = vacated.get((stored(segment.content), segment.count))
+        own = [*past, moved.popleft()] if moved and not past else past
+        own = [x for x in own if x.translation and not x.is_unsure]
+        for record in own:
+            if record.is_persons and not {STILL_THE_SOURCE, MARKED_STALE} & set(record.doubts):
+                return record
+        theirs = self.index.translation(segment, self.source.name)
+        if self.output.supplied(unit):
+            return None
+        if policy.is_in_memory(segment):
+            return theirs if theirs and theirs.context == segment.context else None
+        is_redone = policy.redo or not self.output.output
+        return theirs or next((x for x in own if not (is_redone or x.is_persons)), None)
+
+    def _part_joined_units(self) -> None:
+        """A new output has a place for each segment, so one translation of several has none."""
+        for unit in [unit for unit in self.units if len(unit.segments) > 1]:
+            self._part(unit)
+
+    def _part(self, unit: Unit) -> None:
+        first, *others = unit.segments
+        unit.place([first], self.output.segments)
+        at = self.units.index(unit) + 1
+        self.units[at:at] = [Unit().place([index], self.output.segments) for index in others]
+
+    def _hold(self, unit: Unit, record: Record) -> None:
+        """An unsure text stays where it is, whatever becomes of the source beside it."""
+        source = Record.found(unit.source or Segment([]), [], "missing")
+        place = {"source": source.source, "context": source.context, "count": source.count}
+        unit.record = replace(record, **place).after(record)  # type: ignore[arg-type]
+
+    def finish(self, translations: Sequence[Translated]) -> Result:
+        live = {stored(unit.source.content) for unit in self.units if unit.source}
+        for unit, translated in zip(self._due, translations, strict=True):
+            old, new = unit.live, Record.of(translated)
+            if old and (old.pair, old.origin) == (new.pair, new.origin) and unit.found:
+                unit.is_written = False  # a memory is asked again in each run, and mostly agrees
+                continue
+            if (old and old.source not in live) or (old and old.is_persons):
+                new = replace(new, doubts=(*_outdated(old), *new.doubts))
+            unit.record = new.after(unit.record)
+        count = sum(unit.is_written for unit in self._due)
+
+        file = replace(self.file)
+        content, self.units, may_lose = self.output.write(file, self.units)
+        removed = 0
+        for unit in (unit for unit in self.units if unit.is_removed and unit.record):
+            assert unit.record
+            removed += bool(
+                unit.found and unit.record.is_persons and unit.record.source not in live
+            )
+            unit.record, unit.found = unit.record.as_gone(), []
+        self.units = in_source_order(self.units)
+        file.records = _without_repeats([unit.record for unit in self.units if unit.record])
+        return Result(content, file, may_lose, removed, count)
+
+    def rows(self) -> list[tuple[Unit, Translated]]:
+        """What a reviewer is shown: every segment, and each doubted text that has no source."""
+        rows, blocked = [], self._blocked()
+        for unit in in_source_order(self.units):
+            record = unit.live
+            if unit.source and record and unit.is_current:
+                rows.append((unit, record.shown(unit.source)))
+            elif unit.source and record and record.translation:
+                stale = record.with_doubts(_changed(record))
+                rows.append((unit, replace(stale, approved=False).shown(unit.source)))
+            elif unit.source:
+                doubt = BESIDE_UNSURE if unit in blocked else ABSENT
+                rows.append((unit, Translated(unit.source, [], "missing", doubts=(doubt,))))
+            elif record and record.translation and (record.doubts or record.source):
+                gone = Doubt("outdated", f"Its source, “{_source_text(record)}”, has gone.")
+                extra = record.with_doubts(gone) if record.source else record
+                rows.append(
+                    (unit, extra.shown(Segment([], Place(self.source.name), record.context)))
+                )
+        return rows
 
 
-def _as_seen(records: Sequence[Record], new: Output, seen: Mapping[int, str]) -> list[Record]:
-    written = {index: seen_as(segment.content) for index, segment in new.found.items()} | dict(seen)
-    return [replace(record, seen=written.get(index, "")) for index, record in enumerate(records)]
+def _source_text(record: Record) -> str:
+    return spelt_out(detached(record.source)).strip()
 
 
-def _are_alike(sources: Sequence[Segment], targets: Sequence[Segment]) -> bool:
-    """Whether most of those that have tags or code have as many in the other file."""
-    counts = [
-        [
-            sum(isinstance(item, Code) and item.kind != "wrap" for item in one.content)
-            for one in pair
-        ]
-        for pair in zip(sources, targets, strict=True)
+def _changed(record: Record) -> Doubt:
+    if not record.source:
+        return Doubt("outdated", "The translation was for another source.")
+    return Doubt("outdated", f"The source has changed since it was “{_source_text(record)}”.")
+
+
+def _outdated(old: Record) -> list[Doubt]:
+    """For a new translation that replaces a person's, or one that had itself replaced theirs."""
+    text = spelt_out(detached(old.translation)).strip()
+    if not old.is_persons or STILL_THE_SOURCE in old.doubts:
+        return [doubt for doubt in old.doubts if doubt.kind == "outdated"]
+    if not old.source or MARKED_STALE in old.doubts:
+        return [Doubt("outdated", f"It had “{text}”, which was for another source.")]
+    verb = "corrected to" if old.origin == "corrected" else "translated as"
+    return [
+        Doubt(
+            "outdated", f"The source has changed since “{_source_text(old)}” was {verb} “{text}”."
+        )
     ]
-    with_codes = [one == other for one, other in counts if one or other]
-    return 2 * sum(with_codes) >= len(with_codes)
 
 
-def _differs_only_in_layout(theirs: Layout, new: Layout) -> bool:
-    """Whether it is a file of strings that has only been sorted or indented anew, as tools do."""
-
-    def words(layout: Layout) -> set[str]:
-        lines = [*layout.start, *(line for one in layout.stretches for line in one.tail)]
-        return set(re.findall(r"\w+", "".join(lines)))
-
-    is_keyed = are_keys([segment.context for segment in theirs.output.segments])
-    return is_keyed and not theirs.output.added and words(theirs) <= words(new)
+def _without_repeats(records: list[Record]) -> list[Record]:
+    """One that has gone need not be kept if it says nothing, or if another has its text."""
+    present = {(one.pair, one.origin) for one in records if not one.gone}
+    return [
+        record
+        for record in records
+        if not record.gone
+        or record.earlier
+        or (record.translation and (record.pair, record.origin) not in present)
+    ]

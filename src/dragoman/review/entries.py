@@ -23,6 +23,9 @@ class ReviewEntry(NamedTuple):
     doubts: list[Doubt]  # the gravest first
     match: Match | None
     position: int = 0  # in the files' own order, from 0
+    is_approved: bool = False
+    correction: str = ""  # one that was typed into the list, and that no ledger has yet
+    checksum: str = ""  # of the translation that it was typed for, if that is no longer known
 
     @classmethod
     def of(cls, translated: Translated, languages: Languages | None) -> "ReviewEntry":
@@ -37,12 +40,17 @@ class ReviewEntry(NamedTuple):
             confidence=round(float(translated.confidence), _CONFIDENCE_DECIMALS),
             doubts=sorted(translated.doubts, key=gravity, reverse=True),
             match=translated.match,
+            is_approved=translated.is_approved,
         )
 
 
 def worst_first(entries: Iterable[ReviewEntry]) -> list[ReviewEntry]:
     """By the gravest doubt, then the number of doubts, then the lowest confidence."""
-    return sorted((one._replace(position=n) for n, one in enumerate(entries)), key=_rank)
+    pairs: dict[Languages | None, int] = {}
+    in_order = sorted(
+        entries, key=lambda x: (pairs.setdefault(x.languages, len(pairs)), x.place.file)
+    )
+    return sorted((one._replace(position=n) for n, one in enumerate(in_order)), key=_rank)
 
 
 def _rank(entry: ReviewEntry) -> tuple[int, int, float]:

@@ -169,6 +169,7 @@ function writeIn(language, target, text) {
 
 function originOf(entry) {
   const confidence = `${Math.round(100 * entry.confidence)}% confidence`;
+  if (entry.approved) return "Approved";
   if (entry.origin === "model") return confidence;
   const words = data.origins[entry.origin];
   return entry.origin === "mixed" ? `${words}, ${confidence}` : words;

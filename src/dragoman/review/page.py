@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -10,6 +11,8 @@ from dragoman.review.entries import ReviewEntry
 from dragoman.review.tally import ORIGINS
 from dragoman.text.doubts import KINDS
 from dragoman.text.languages import language_code
+
+_MARKS = (b"<title>Review</title>", b'<template id="entry">', b'type="application/json" id="data"')
 
 
 def as_page(entries: Sequence[ReviewEntry]) -> str:
@@ -35,6 +38,12 @@ def as_page(entries: Sequence[ReviewEntry]) -> str:
     return Template(page).substitute(style=style, script=script, data=inert)
 
 
+def is_page(path: Path) -> bool:
+    """Whether it is a review list, of this release or an earlier one."""
+    content = path.read_bytes()
+    return all(mark in content for mark in _MARKS)
+
+
 def _record(entry: ReviewEntry, pair: int) -> dict[str, Any]:
     return {
         "position": entry.position,
@@ -45,6 +54,7 @@ def _record(entry: ReviewEntry, pair: int) -> dict[str, Any]:
         "source": entry.source,
         "translation": entry.translation,
         "origin": entry.origin,
+        "approved": entry.is_approved,
         "confidence": entry.confidence,
         "doubts": [doubt._asdict() for doubt in entry.doubts],
         "match": entry.match and entry.match._asdict(),

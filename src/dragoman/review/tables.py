@@ -6,7 +6,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from dragoman.data.reviews import ARROW, checksum, inert
 from dragoman.review.entries import ReviewEntry
+from dragoman.text.lines import ESCAPED_LINE_ENDS
 
 _MATCH_COLUMNS = ("match", "match_source", "match_translation")
 COLUMNS = (
@@ -17,6 +19,7 @@ COLUMNS = (
     "source",
     "translation",
     "correction",
+    "approved",
     "origin",
     "confidence",
     "doubts",
@@ -26,18 +29,13 @@ COLUMNS = (
     "checksum",
 )
 
-_ESCAPED_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-"""JSON allows these in a string, but many readers end a line at them."""
-
 
 def as_json_lines(entries: Sequence[ReviewEntry]) -> str:
     lines = [json.dumps(_record(entry), ensure_ascii=False) + "\n" for entry in entries]
-    return "".join(lines).translate(_ESCAPED_LINE_ENDS)
+    return "".join(lines).translate(ESCAPED_LINE_ENDS)
 
 
 def as_csv(entries: Sequence[ReviewEntry]) -> str:
-    from dragoman.data.reviews import ARROW, checksum, inert  # every command imports this module
-
     table = io.StringIO()
     table.write("\ufeff")  # without it, Excel does not read UTF-8
     writer = csv.DictWriter(table, COLUMNS)
@@ -47,7 +45,7 @@ def as_csv(entries: Sequence[ReviewEntry]) -> str:
         record["doubts"] = " ".join(record["doubts"])
         record["checks"] = " ".join(record["checks"])
         record["languages"] = ARROW.join(entry.languages or ())
-        record["checksum"] = checksum(entry.translation)
+        record["approved"] = "yes" * entry.is_approved
         if entry.match:
             record |= dict(zip(_MATCH_COLUMNS, entry.match, strict=True))
         texts = {column: inert(value) for column, value in record.items() if isinstance(value, str)}
@@ -63,10 +61,13 @@ def _record(entry: ReviewEntry) -> dict[str, Any]:
         "context": entry.context,
         "source": entry.source,
         "translation": entry.translation,
+        "correction": entry.correction,
+        "approved": entry.is_approved,
         "origin": entry.origin,
         "confidence": entry.confidence,
         "doubts": [doubt.message for doubt in entry.doubts],
         "checks": [doubt.kind for doubt in entry.doubts],
         "match": entry.match and entry.match._asdict(),
         "languages": entry.languages,
+        "checksum": entry.checksum or checksum(entry.translation),
     }

@@ -12,6 +12,8 @@ ORIGINS: dict[Origin, str] = {
     "mixed": "partly from memory",
     "copied": "copied",
     "corrected": "corrected by a person",
+    "existing": "existing",
+    "missing": "missing",
 }
 """Each origin in a reviewer's words."""
 

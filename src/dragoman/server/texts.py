@@ -8,8 +8,9 @@ from typing import Any
 
 from dragoman import formats
 from dragoman.formats.document import SourceFile
-from dragoman.formats.linewise import Replacement, replaced, text_lines
+from dragoman.formats.linewise import text_lines
 from dragoman.formats.reflow import wrapped_lines
+from dragoman.formats.spans import Replacement, replaced
 from dragoman.server import schemas
 from dragoman.server.models import Models
 from dragoman.text.identifying import SAMPLE_CHARACTERS

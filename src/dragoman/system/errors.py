@@ -33,6 +33,16 @@ def warn(message: str) -> None:
         collected.append(message)
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without warnings, for a file that is read a second time."""
+    token = collected_warnings.set([])
+    try:
+        yield
+    finally:
+        collected_warnings.reset(token)
+
+
 def opening(text: str) -> str:
     """As much of a text as a message needs to name it."""
     text = text.strip()

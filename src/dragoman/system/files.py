@@ -25,7 +25,7 @@ def atomically(path: Path, clears: bool = True) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         yield path  # a pipe or a device must not be replaced
         return
-    real = path.resolve()
+    real = real_path(path)
     try:
         with partial_beside(real, clears) as partial:
             partial.touch()
@@ -40,6 +40,18 @@ def atomically(path: Path, clears: bool = True) -> Iterator[Path]:
             partial.replace(real)
     except OSError as error:
         raise DragomanError(f"cannot write {path}: {error.strerror or error}.") from None
+
+
+def real_path(path: Path) -> Path:
+    """Without its links. Unlike `Path.resolve`, it doesn't fail on one that leads to itself."""
+    return Path(os.path.realpath(path))
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """Neither need exist yet."""
+    with suppress(OSError):
+        return one.samefile(other)
+    return real_path(one) == real_path(other)
 
 
 def check_suffix(path: Path, known: Sequence[str]) -> str:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 KINDS = {
     "outdated": "Correction out of date",
+    "absent": "No translation",
+    "unsure": "Pairing unsure",
     "invented": "Invented",
     "answered": "Answered, not translated",
     "meaning": "Meaning differs",
@@ -16,10 +18,15 @@ KINDS = {
     "forced": "Term or placeholder forced",
     "spelling": "Character lost or guessed",
     "punctuation": "Quotes or brackets unbalanced",
+    "markup": "Link or code lost",
+    "extra": "Not in the source",
     "cut": "Translated in pieces",
     "confidence": "Low confidence",
 }
 """Each kind and its heading, the gravest first."""
+
+FAULTS = frozenset(("absent", "outdated", "code"))
+"""The kinds that are certain: a translation is missing, out of date or broken."""
 
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
 
@@ -36,6 +43,20 @@ class Doubt(NamedTuple):
         return self.message
 
 
+ABSENT = Doubt("absent", "The translation is missing.")
+STILL_THE_SOURCE = Doubt("absent", "The translation is still the source's text.")
+
+
 def gravity(doubt: Doubt) -> int:
     """From 1 for the mildest kind upward."""
     return len(KINDS) - _RANKS[doubt.kind]
+
+
+def differing(kind: str, lost: list[str], new: list[str]) -> Doubt | None:
+    """For what only the source has, and what only the translation has."""
+    theirs, ours = ", ".join(lost), ", ".join(new)
+    if lost and new:
+        return Doubt(kind, f"The source has {theirs}, but the translation has {ours}.")
+    if lost:
+        return Doubt(kind, f"The translation lacks the source's {theirs}.")
+    return Doubt(kind, f"The translation has {ours}, but the source doesn't.") if new else None

@@ -3,10 +3,11 @@
 import gzip
 import io
 import re
+import shlex
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import webencodings
 
@@ -15,7 +16,13 @@ from dragoman.system.errors import DragomanError
 MAX_LINE = 50_000_000
 """Characters. It keeps a file that is not made of lines from filling the memory."""
 
+STANDARD_INPUT = "standard input"
+"""Its name in messages."""
+
 LINE_END = re.compile(r"\r\n?|\n")
+
+ESCAPED_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+"""JSON allows these in a string, but many readers end a line at them."""
 
 _CHUNK_BYTES = 1 << 17  # as many lines as translating takes in a batch
 
@@ -24,6 +31,21 @@ def line_end_of(text: str) -> str:
     """Its first, which is what lines that are added to it should have."""
     first = LINE_END.search(text)
     return first[0] if first else "\n"
+
+
+def encoding_of(name: str, setting: str, default: str | None = None) -> str:
+    """A setting is an encoding, or some with commas between them, such as "gbk,a.csv=big5".
+
+    One with a pattern before it is for the files that match. `default` is for all the others, in
+    place of the setting's own.
+    """
+    found, general = None, "utf-8"
+    for pattern, _, encoding in (one.strip().rpartition("=") for one in setting.split(",")):
+        if not pattern:
+            general = encoding
+        elif PurePath(pattern).name and (name == pattern or PurePath(name).match(pattern)):
+            found = encoding
+    return found or default or general
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
@@ -89,7 +111,14 @@ def decode(content: bytes, name: str, encoding: str) -> str:
     return "".join(_decode(io.BytesIO(content), name, encoding))
 
 
+def _flag(name: str, encoding: str) -> str:
+    """It names the file, as the command's other files may be in other encodings."""
+    setting = encoding if name == STANDARD_INPUT else f"{name.replace(',', '?')}={encoding}"
+    return f"--encoding {shlex.quote(setting)}"
+
+
 def _decode(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator[str]:
+    encoding = encoding_of(name, encoding)
     try:
         decoder = webencodings.IncrementalDecoder(encoding, errors="strict")
     except LookupError:
@@ -109,12 +138,12 @@ def _decode(stream: io.BufferedIOBase, name: str, encoding: str) -> Iterator[str
             line = 1 + (line_feeds + before.count("\n") or returns + before.count("\r"))
             raise DragomanError(
                 f"{name}, line {line:,} is not {decoder.encoding.name.upper()} text. "
-                "Name its encoding, as in --encoding windows-1252, or save it as UTF-8."
+                f"Name its encoding, as in {_flag(name, 'windows-1252')}, or save it as UTF-8."
             ) from None
         if at_start and text.count("\0") > max(1, len(text) // 10):
             raise DragomanError(
                 f"{name}, line 1: the text is full of zero bytes. If it is UTF-16 with no "
-                "byte-order mark, add --encoding utf-16le. If not, save it as UTF-8."
+                f"byte-order mark, add {_flag(name, 'utf-16le')}. If not, save it as UTF-8."
             )
         line_feeds, returns = line_feeds + text.count("\n"), returns + text.count("\r")
         yield text

@@ -9,9 +9,13 @@ from dragoman.text.doubts import Doubt
 
 Kind = Literal["word", "open", "close", "mark", "wrap", "break"]
 Role = Literal["number", "count", "link", "raised", "block"]
-Origin = Literal["model", "memory", "mixed", "copied", "corrected"]
-"""Where a translation came from. It is mixed if a memory had only some of its sentences, copied if
-there was nothing to translate, and corrected if a person wrote it into a project's output."""
+Origin = Literal["model", "memory", "mixed", "copied", "corrected", "existing", "missing"]
+"""Where a translation came from. It is mixed if a memory had only some of its sentences, and copied
+if there was nothing to translate. In a project, it is corrected if a person is known to have
+written it, existing if nobody knows who has, and missing if there is none."""
+
+UNSPELT = "{…}"
+"""How a reviewer is shown a placeholder whose file doesn't say how it is spelt."""
 
 INTERFACE = "interface"
 """The syntax of a program's message, which may have an access key, a shortcut or ICU's branches."""
@@ -101,6 +105,7 @@ class Translated:
     confidence: float = 1.0
     doubts: tuple[Doubt, ...] = ()
     match: Match | None = None
+    is_approved: bool = False
 
     @property
     def is_changed(self) -> bool:
@@ -149,10 +154,16 @@ def spelt_out(content: Content) -> str:
         elif item.kind == "break":
             parts.append(item.text or "\n")
         elif item.kind == "word":
-            parts.append(item.text or "{…}")
+            parts.append(item.text or UNSPELT)
         else:
             parts.append(item.text)
     return "".join(parts)
+
+
+def words_of(content: Content) -> str:
+    """With its placeholders and code, but without its tags, and on one line."""
+    kept = [x for x in content if isinstance(x, str) or x.kind not in ("open", "close", "mark")]
+    return " ".join(spelt_out(kept).split())
 
 
 def numbered_placeholder(number: int) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
+from dragoman.checks.copying import left_over
 from dragoman.text.doubts import Doubt
 from dragoman.text.languages import Languages
 from dragoman.translating.candidates import Candidate
@@ -19,7 +20,6 @@ from dragoman.translating.checks import (
     check,
     partly_untranslated,
 )
-from dragoman.translating.copying import left_over
 from dragoman.translating.drafts import Draft
 
 _MENDED_GAP = 0.6 * WIDEST_GAP

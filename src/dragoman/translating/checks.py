@@ -7,12 +7,12 @@ None knows a model or a language. Their thresholds are tuned on the tuning half 
 import re
 from collections.abc import Callable, Sequence
 
+from dragoman.checks.copying import copied_stretch, is_copy, needs_translating
+from dragoman.checks.numbers import changed_currency, changed_number
+from dragoman.checks.quotes import unpaired_mark
 from dragoman.text.doubts import Doubt
 from dragoman.text.languages import Languages, same_language
-from dragoman.text.numbers import changed_currencies, changed_numbers
-from dragoman.translating.copying import copied_stretch, is_copy, needs_translating
 from dragoman.translating.drafts import Draft
-from dragoman.translating.quotes import has_open_bracket, has_open_quote
 from dragoman.translating.replies import sign_of_a_reply
 
 LEAST_SOURCE_GAIN = 0.75
@@ -91,11 +91,11 @@ def loop(draft: Draft, languages: Languages | None) -> Doubt | None:
 
 
 def numbers(draft: Draft, languages: Languages | None) -> Doubt | None:
-    return _changed(*changed_numbers(draft.source, draft.text, languages))
+    return changed_number(draft.source, draft.text, languages)
 
 
 def currencies(draft: Draft, languages: Languages | None) -> Doubt | None:
-    return _changed(*changed_currencies(draft.source, draft.text, languages))
+    return changed_currency(draft.source, draft.text, languages)
 
 
 def misplaced_code(draft: Draft, languages: Languages | None) -> Doubt | None:
@@ -131,10 +131,7 @@ def spelling(draft: Draft, languages: Languages | None) -> Doubt | None:
 
 
 def punctuation(draft: Draft, languages: Languages | None) -> Doubt | None:
-    for name, is_open in (("quote", has_open_quote), ("bracket", has_open_bracket)):
-        if is_open(draft.text) and not is_open(draft.source):
-            return Doubt("punctuation", f"A {name} in the translation has no partner.")
-    return None
+    return unpaired_mark(draft.source, draft.text)
 
 
 def confidence(draft: Draft, languages: Languages | None) -> Doubt | None:
@@ -160,15 +157,6 @@ CHECKS: Sequence[Check] = (
 
 def check(draft: Draft, languages: Languages | None) -> tuple[Doubt, ...]:
     return tuple(doubt for one in CHECKS if (doubt := one(draft, languages)))
-
-
-def _changed(lost: list[str], new: list[str]) -> Doubt | None:
-    theirs, ours = ", ".join(lost), ", ".join(new)
-    if lost and new:
-        return Doubt("number", f"The source has {theirs}, but the translation has {ours}.")
-    if lost:
-        return Doubt("number", f"The translation lacks the source's {theirs}.")
-    return Doubt("number", f"The translation has {ours}, but the source doesn't.") if new else None
 
 
 def _loop_length(text: str) -> int:

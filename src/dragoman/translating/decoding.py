@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import NamedTuple
 
 from dragoman.runtime.scheduler import Runner
@@ -19,7 +20,7 @@ from dragoman.spec.config import MAX_ALPHA, is_alpha, is_number
 from dragoman.spec.prompts import room_after, watched_tokens
 from dragoman.system.errors import DragomanError
 from dragoman.system.forking import cached_property
-from dragoman.text.tokenizer import DECODER
+from dragoman.text.tokenizer import DECODER, START
 
 Ids = Sequence[int]
 
@@ -27,6 +28,8 @@ MAX_BEAM = 256
 
 MARGIN = 1.4
 """A hypothesis this far below the best, in log-probability, is not worth pursuing."""
+
+_COMMON_TOKENS = range(300, 2300)  # past the special tokens and bytes, a vocabulary's commonest
 
 
 class Options(NamedTuple):
@@ -79,6 +82,16 @@ class Decoder:
             stops=self._stops,
         )
 
+    def nonsense(self, length: int) -> list[int]:
+        """A source of so many tokens, which says nothing.
+
+        An empty one would not do, since a model that has never seen one then writes nothing.
+        """
+        ids, size = self.source.encode("a"), len(self.source)
+        span = self.source.text_span(ids)
+        tokens = _COMMON_TOKENS if size >= _COMMON_TOKENS.stop else range(START + 1, size)
+        return ids[: span.start] + Random(0).choices(tokens, k=length) + ids[span.stop :]
+
     def watched(self, source: Ids) -> tuple[list[str], slice, int]:
         """The text's own tokens, and their place among the columns of attention, of so many."""
         ids = self.fitted(source)
@@ -102,11 +115,11 @@ class Decoder:
         search = SearchSettings(max(options.beam, options.n), options.n, alpha, margin)
         return self.engine.run([request._replace(search=search) for request in requests], on_finish)
 
-    def force(self, pairs: Sequence[tuple[Ids, Ids]]) -> list[Hypothesis]:
-        """Each target as the model would have written it for its source, with its steps."""
+    def force(self, pairs: Sequence[tuple[Ids, Ids]], keeps_steps: bool = True) -> list[Hypothesis]:
+        """Each target as the model would have written it for its source."""
         requests = []
         for whole, target in pairs:
             source = self.fitted(whole)
             room = room_after(source, self.model)
-            requests.append(Request.forced(source, target[:room], keeps_steps=True))
+            requests.append(Request.forced(source, target[:room], keeps_steps=keeps_steps))
         return [only for (only,) in self.search(requests, Options(beam=1))]

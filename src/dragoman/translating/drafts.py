@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import exp
-from random import Random
 
+from dragoman.checks.quotes import with_quotes_closed
 from dragoman.runtime.search import Hypothesis
-from dragoman.text.tokenizer import START, UNKNOWN
+from dragoman.text.tokenizer import UNKNOWN
 from dragoman.translating.coverage import Coverage, measure_coverage
 from dragoman.translating.decoding import Decoder
 from dragoman.translating.inputs import ModelInput, StandIn
-from dragoman.translating.quotes import with_quotes_closed
 from dragoman.translating.restoring import restore
 from dragoman.translating.spelling import Speller, Spelling
 
@@ -18,8 +17,6 @@ from dragoman.translating.spelling import Speller, Spelling
 # second pass, which few drafts need.
 _SURE_CONFIDENCE = 0.4
 _USUAL_ATTENTION = 0.07
-
-_COMMON_TOKENS = range(300, 2300)  # past the special tokens and bytes, a vocabulary's commonest
 
 _WIDEST_GAP_IN_A_LABEL = 0.35  # in long words
 
@@ -116,17 +113,9 @@ class Drafter:
         return drafts
 
     def _nonsense(self, given: ModelInput) -> list[int]:
-        """Another source of the same length, which says nothing.
-
-        An empty one would not do, since a model that has never seen one then writes nothing.
-        """
-        source = self.decoder.source
-        span = source.text_span(given.ids)
-        tokens = (
-            _COMMON_TOKENS if len(source) >= _COMMON_TOKENS.stop else range(START + 1, len(source))
-        )
-        nonsense = Random(0).choices(tokens, k=span.stop - span.start)
-        return given.ids[: span.start] + nonsense + given.ids[span.stop :]
+        """Another source of the same length."""
+        span = self.decoder.source.text_span(given.ids)
+        return self.decoder.nonsense(span.stop - span.start)
 
 
 def _gain(with_source: Hypothesis, without: Hypothesis) -> float:

@@ -3,19 +3,24 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dragoman import formats
 from dragoman.formats.document import SourceFile
 from dragoman.system.errors import DragomanError
-from dragoman.system.files import atomically
+from dragoman.system.files import is_same_file
+from dragoman.system.overwriting import check_output, write_output
 from dragoman.text.lines import open_bytes
 from dragoman.text.segments import Translated
 from dragoman.translating.decoding import Options
 from dragoman.translating.pipeline import Pipeline, size
 from dragoman.translating.routing import Router
 
+if TYPE_CHECKING:
+    from dragoman.review.decisions import ReviewList
+
 LANGUAGE = "{lang}"
+_UPDATE = "Add --update to keep that text, and translate only what it lacks. "
 
 Progress = Callable[[int], AbstractContextManager[Callable[[float], None] | None]]
 """Given a total, it shows progress for as long as it is open, and gives what advances it."""
@@ -78,44 +83,35 @@ def translate_file(
     pipeline: Pipeline,
     path: Path,
     out: Path | None = None,
-    review: Path | None = None,
     *,
     options: Options,
     encoding: str,
+    force: bool = False,
     progress: Progress = no_progress,
 ) -> TranslatedDocument:
     if out:
         formats.check_output(path, out)
     with open_bytes(path) as stream:
         content = stream.read(formats.MAX_BYTES + 1)
-    if out and _is_same(out, path):
+    if out and is_same_file(out, path):
         raise DragomanError(f"{out} is the input file. Name another, so that it is kept.")
-    if review:
-        check_review(review, [path, out])
+    if out:
+        check_output(out, force, _UPDATE)
 
     file = SourceFile(str(path), content, pipeline.languages, encoding)
     (done,) = translate_documents(pipeline, [file], options, progress)
     if out:
-        with atomically(out) as partial:
-            partial.write_bytes(done.content)
-    if review:
-        from dragoman.review import ReviewEntry, write_review
-
-        write_review(review, (ReviewEntry.of(x, pipeline.languages) for x in done.translations))
+        write_output(out, done.content, force, _UPDATE)
     return done
 
 
-def check_review(review: Path, others: Sequence[Path | None]) -> None:
-    """Refuse a review list that could not be written, or would replace one of the other files."""
-    from dragoman.review import check_path
+def with_corrections(pipeline: Pipeline, review: "ReviewList | None") -> Pipeline:
+    """With no ledger, the corrections in a review list serve as a memory, and stay in the list."""
+    decisions = review.decisions if review else []
+    own = [x for x in decisions if x.correction and x.languages in (None, pipeline.languages)]
+    if not own:
+        return pipeline
+    from dragoman.data.entries import Entry
 
-    check_path(review)
-    for other in others:
-        if other and _is_same(review, other):
-            raise DragomanError(f"the review list would replace {other}. Name another file for it.")
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return one.resolve() == other.resolve()
+    entries = [Entry(one.source, one.correction, one.context) for one in own]
+    return pipeline.with_memory(pipeline.memory.corrected_by(entries))

@@ -17,30 +17,39 @@ def with_meaning_checked(
     encoder: LoadedModel, sources: Sequence[SourceSentence], best: Sequence[list[Candidate]]
 ) -> list[list[Candidate]]:
     """Each of the model's own candidates gains a doubt if it is far from its source."""
-    from dragoman.runtime.vectors import text_vectors  # it imports NumPy
-
     pairs = {
         (source.text, candidate.text)
         for source, candidates in zip(sources, best, strict=True)
         for candidate in candidates
         if candidate.origin == "model"
     }
-    texts = sorted({text for pair in pairs for text in pair})
-    # Placeholders are the same on both sides, and would make any two texts look alike.
-    vectors = text_vectors(encoder, [MARKER.sub(" ", text) for text in texts])
-    vector_of = dict(zip(texts, vectors, strict=True))
+    found = dict(zip(pairs, far_in_meaning(encoder, list(pairs)), strict=True))
 
     def checked(source: SourceSentence, candidate: Candidate) -> Candidate:
-        if candidate.origin != "model":
+        doubt = found[source.text, candidate.text] if candidate.origin == "model" else None
+        if not doubt:
             return candidate
-        similarity = float(vector_of[source.text] @ vector_of[candidate.text])
-        if similarity >= LEAST_SIMILARITY:
-            return candidate
-        message = f"The translation may mean something else. Its similarity is {similarity:.2f}."
-        doubts = sorted((*candidate.doubts, Doubt("meaning", message)), key=gravity, reverse=True)
+        doubts = sorted((*candidate.doubts, doubt), key=gravity, reverse=True)
         return replace(candidate, doubts=tuple(doubts))
 
     return [
         [checked(source, candidate) for candidate in candidates]
         for source, candidates in zip(sources, best, strict=True)
+    ]
+
+
+def far_in_meaning(encoder: LoadedModel, pairs: Sequence[tuple[str, str]]) -> list[Doubt | None]:
+    """For each source and translation, which may hold markers."""
+    from dragoman.runtime.vectors import text_vectors  # it imports NumPy
+
+    texts = sorted({text for pair in pairs for text in pair})
+    # Placeholders are the same on both sides, and would make any two texts look alike.
+    vectors = text_vectors(encoder, [MARKER.sub(" ", text) for text in texts])
+    vector_of = dict(zip(texts, vectors, strict=True))
+    similarities = (float(vector_of[source] @ vector_of[text]) for source, text in pairs)
+    return [
+        Doubt("meaning", f"The translation may mean something else. Its similarity is {one:.2f}.")
+        if one < LEAST_SIMILARITY
+        else None
+        for one in similarities
     ]

@@ -50,7 +50,7 @@ class Memory:
         languages: Languages | None = None,
     ):
         self.origins = origins  # a line on each file that was read
-        self._languages = languages
+        self._entries, self._languages = entries, languages
         self._exact: defaultdict[str, list[Entry]] = defaultdict(list)
         self._alike: defaultdict[str, list[Entry]] = defaultdict(list)  # by their masked source
         if not entries:
@@ -65,6 +65,14 @@ class Memory:
 
     def __bool__(self) -> bool:
         return bool(self._exact)
+
+    def backed_by(self, entries: Sequence["Entry"]) -> "Memory":
+        """With further entries, which count as older than its own."""
+        return Memory([*entries, *self._entries], self.origins, self._languages)
+
+    def corrected_by(self, entries: Sequence["Entry"]) -> "Memory":
+        """With further entries, which count as newer than its own."""
+        return Memory([*self._entries, *entries], self.origins, self._languages)
 
     @cached_property
     def _index(self) -> "FuzzyIndex":

@@ -8,6 +8,7 @@ A format extracts the segments before it, and merges the translations after it.
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from dragoman.runtime.loaded import LoadedModel
@@ -65,7 +66,7 @@ class Pipeline:
         self.sentences = steps[0]
         self.glossary, self.memory = self.sentences.glossary, memory
         self.via = PIVOT if len(steps) > 1 else None
-        self._retarget, self._encoder = retarget, encoder
+        self._retarget, self.encoder = retarget, encoder
 
     def check(self, options: Options) -> None:
         """Refuse what cannot be done, whatever the text."""
@@ -74,7 +75,7 @@ class Pipeline:
         options.check()
         if options.raw and (self.memory or self.glossary):
             raise DragomanError("--raw is the bare decoder, and takes no glossary or memory.")
-        if options.raw and self._encoder:
+        if options.raw and self.encoder:
             raise DragomanError("--raw checks nothing, and so takes no --check-with.")
 
     def translate(
@@ -102,6 +103,9 @@ class Pipeline:
                 best = next(results[pipeline])
                 yield [SegmentResult(segment, one.content, one.translation) for one in best]
 
+    def with_memory(self, memory: Memory) -> "Pipeline":
+        return Pipeline(self.languages, self.steps, memory, self._retarget, self.encoder)
+
     def without_tag(self, text: str) -> tuple["Pipeline", str]:
         """The pipeline that a text's target tag asks for, or else this one, and the rest."""
         segment = Segment([text])
@@ -114,7 +118,8 @@ class Pipeline:
         works = [self._prepare(segment, options) for segment in batch]
         found = self._decode(works, options, advance)
         for work in works:
-            yield _results(work, found, options, self.via)
+            results = _results(work, found, options, self.via)
+            yield [_with_memory_checked(one, self.languages) for one in results]
 
     def _prepare(self, segment: Segment, options: Options) -> _Work:
         if options.raw:
@@ -146,8 +151,8 @@ class Pipeline:
                 best = through_english(first, second, batch, options, to_align, tell)
             else:
                 best = self.sentences.translate(batch, options, to_align, tell)
-            if self._encoder:
-                best = with_meaning_checked(self._encoder, batch, best)
+            if self.encoder:
+                best = with_meaning_checked(self.encoder, batch, best)
             found.update(zip(batch, best, strict=True))
         return found
 
@@ -228,6 +233,21 @@ def _result(
         text, float(score), float(log_prob), sentences, alignment, via if is_decoded else None
     )
     return SegmentResult(work.segment, content, translation)
+
+
+def _with_memory_checked(result: SegmentResult, languages: Languages | None) -> SegmentResult:
+    """A memory's text is never changed, but it may be as wrong as anyone's."""
+    sentences = list(result.translation.sentences)
+    recalled = next((n for n, one in enumerate(sentences) if one.origin == "memory"), None)
+    if recalled is None:
+        return result
+    from dragoman.checks.text import check_text  # a start with no memory is spared it
+
+    known = {doubt.kind for doubt in result.translation.doubts}
+    found = check_text(result.segment, result.content, languages)
+    doubts = tuple(doubt for doubt in found if doubt.kind not in known)
+    sentences[recalled] = replace(sentences[recalled], doubts=doubts)
+    return result._replace(translation=replace(result.translation, sentences=tuple(sentences)))
 
 
 def _sentence(source: SourceSentence, candidate: Candidate) -> Sentence:

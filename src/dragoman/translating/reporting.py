@@ -11,7 +11,9 @@ from dragoman.text.segments import Translated, spelt_out
 def described(translated: Translated, doubt: Doubt) -> str:
     """With the segment's place or, if it has none, its first words."""
     where = str(translated.segment.place) or repr(opening(spelt_out(translated.segment.content)))
-    return f"{where}: {doubt.message}"
+    context = translated.segment.context
+    key = f", {opening(context)}" if context not in where else ""
+    return f"{where}{key}: {doubt.message}"
 
 
 def warn_of_doubts(translations: Iterable[Translated]) -> None:

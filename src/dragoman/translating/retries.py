@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from dragoman.checks.copying import foreign_words
 from dragoman.runtime.search import Constraint
 from dragoman.text.numbers import changed_currencies, changed_numbers
 from dragoman.text.sentences import is_unspaced
 from dragoman.translating.constraints import NoLoops, Phrase, Phrases, Without
-from dragoman.translating.copying import foreign_words
 from dragoman.translating.decoding import Decoder
 from dragoman.translating.drafts import Draft
 from dragoman.translating.glossary import term_pattern

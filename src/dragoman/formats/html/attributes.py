@@ -3,9 +3,10 @@
 import re
 from functools import partial
 
-from dragoman.formats.html.splicing import Output, Span, SplicedDocument
+from dragoman.formats.html.splicing import Output, SplicedDocument
 from dragoman.formats.html.tags import Tag, tokenise, unquoted
 from dragoman.formats.html.text import SPACES, read_text, write_text
+from dragoman.formats.spans import Span
 from dragoman.system.errors import warn
 from dragoman.text.segments import Content
 
@@ -49,9 +50,9 @@ def keep_submitted_value(document: SplicedDocument, source: str, option: Tag, en
 
     def rewrite(output: Output) -> str:
         added = f' value="{value}"' if output.has_changed(content) else ""
-        return output.copy(name) + added + output.copy(Span(name.end, end))
+        return output.copy(name) + added
 
-    document.add_rewrite(Span(name.start, end), rewrite)
+    document.add_rewrite(name, rewrite, after=Span(name.start, end))
 
 
 def _is_read_by_people(tag: Tag, name: str) -> bool:

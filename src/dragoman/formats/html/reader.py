@@ -17,9 +17,10 @@ from dragoman.formats.html.elements import (
     asks_for_translation,
     has_translated_content,
 )
-from dragoman.formats.html.splicing import Span, SplicedDocument, Writer
+from dragoman.formats.html.splicing import SplicedDocument, Writer
 from dragoman.formats.html.tags import Tag, tokenise
 from dragoman.formats.html.text import SPACES, TextPiece, code_piece, read_text, write_text
+from dragoman.formats.spans import Span
 from dragoman.text.languages import language_code
 from dragoman.text.segments import Code, Kind, Role
 

@@ -11,17 +11,10 @@ from functools import partial
 from typing import NamedTuple
 
 from dragoman.formats.document import SourceFile
+from dragoman.formats.spans import Piece, Span
 from dragoman.system.errors import DragomanError
 from dragoman.text.lines import LINE_END
 from dragoman.text.segments import Code, Content, Segment, Translated, text_of, tidied
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-
-    def of(self, text: str) -> str:
-        return text[self.start : self.end]
 
 
 class Output:
@@ -80,7 +73,7 @@ class SplicedDocument:
         self._mark = mark
         self._encoding = encoding
         self._passages: list[_Passage] = []
-        self._rewrites: list[tuple[Span, Rewrite]] = []
+        self._rewrites: list[tuple[int, Span, Rewrite]] = []  # each with the size that orders it
 
     def line_at(self, position: int) -> int:
         return bisect_right(self.line_starts, position)
@@ -94,26 +87,45 @@ class SplicedDocument:
             place = self.file.place(self.line_at(span.start), key)
             self._passages.append(_Passage(span, Segment(tidied(content), place), writer))
 
-    def add_rewrite(self, span: Span, rewrite: Rewrite) -> None:
-        """Have a span written anew, once the passages within it have been."""
-        self._rewrites.append((span, rewrite))
+    def add_rewrite(self, span: Span, rewrite: Rewrite, after: Span | None = None) -> None:
+        """Have a span written anew, once the passages within it, or within `after`, have been."""
+        start, end = after or span
+        self._rewrites.append((end - start, span, rewrite))
 
     @property
     def segments(self) -> list[Segment]:
         return [passage.segment for passage in self._in_order()]
 
     def merge(self, translations: Sequence[Translated]) -> bytes:
-        rewrites: list[tuple[Span, Rewrite]] = []
-        for passage, translated in zip(self._in_order(), translations, strict=True):
-            if translated.is_changed:
-                rewrites.append((passage.span, partial(passage.writer, translated.content)))
-        rewrites += self._rewrites
+        return self.encode(self._output(translations).copy(Span(0, len(self.source))))
 
-        output = Output(self.source, [span for span, _ in rewrites])
-        for span, rewrite in sorted(rewrites, key=lambda each: each[0].end - each[0].start):
+    def encode(self, text: str) -> bytes:
+        return (self._mark + text).encode(self._encoding, "xmlcharrefreplace")
+
+    def pieces(self, translations: Sequence[Translated] | None = None) -> list[Piece]:
+        output = Output(self.source, []) if translations is None else self._output(translations)
+        pieces: list[Piece] = []
+        done = 0
+        for index, (span, _, _) in enumerate(self._in_order()):
+            if span.start >= done:
+                pieces += (
+                    Piece(output.copy(Span(done, span.start))),
+                    Piece(output.copy(span), index),
+                )
+                done = span.end
+        return [*pieces, Piece(output.copy(Span(done, len(self.source))))]
+
+    def _output(self, translations: Sequence[Translated]) -> Output:
+        rewrites: list[tuple[int, Span, Rewrite]] = [
+            (span.end - span.start, span, partial(writer, translated.content))
+            for (span, _, writer), translated in zip(self._in_order(), translations, strict=True)
+            if translated.is_changed
+        ]
+        rewrites += self._rewrites
+        output = Output(self.source, [span for _, span, _ in rewrites])
+        for _, span, rewrite in sorted(rewrites, key=lambda each: each[0]):
             output.write(span, rewrite(output))
-        text = self._mark + output.copy(Span(0, len(self.source)))
-        return text.encode(self._encoding, "xmlcharrefreplace")
+        return output
 
     def _in_order(self) -> list[_Passage]:
-        return sorted(self._passages, key=lambda passage: passage.span.start)
+        return sorted(self._passages, key=lambda one: (one.span.start, -one.span.end))

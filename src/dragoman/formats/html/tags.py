@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from dragoman.formats.entities import unescape
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 
 # fmt: off
 _VOID = {

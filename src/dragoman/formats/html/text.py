@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dragoman.formats.entities import unescape
-from dragoman.formats.html.splicing import Output, Span
+from dragoman.formats.html.splicing import Output
+from dragoman.formats.spans import Span
 from dragoman.text.segments import Code, Content, Kind, Role
 
 SPACES = " \t\r\n\f"

@@ -10,8 +10,9 @@ from functools import partial
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
-from dragoman.formats.html.splicing import Output, Span, SplicedDocument
+from dragoman.formats.html.splicing import Output, SplicedDocument
 from dragoman.formats.html.text import SPACES, read_text
+from dragoman.formats.spans import Span
 from dragoman.system.errors import warn
 from dragoman.text.lines import LINE_END
 from dragoman.text.segments import Code, Content

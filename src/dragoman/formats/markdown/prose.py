@@ -7,11 +7,12 @@ from dataclasses import replace
 from markdown_it.common.utils import unescapeAll
 
 from dragoman.formats.html.reader import MarkupReader
-from dragoman.formats.html.splicing import Output, Span
+from dragoman.formats.html.splicing import Output
 from dragoman.formats.html.text import TextPiece, code_piece, read_text
 from dragoman.formats.markdown.blocks import TextBlock
 from dragoman.formats.markdown.inline_parser import Inline, References, parse_inline
 from dragoman.formats.markdown.writing import Emphasis, ProseWriter
+from dragoman.formats.spans import Span
 from dragoman.text.segments import Code
 
 _EMPHASIS_TAGS = {"em": "em", "strong": "strong", "s": "del"}
@@ -121,8 +122,6 @@ def _read_image(
     named = _with_label_named(ending.of(reader.source), label.of(reader.source))
 
     def rewrite(output: Output) -> str:
-        if named and output.has_changed(label):
-            return f"![{output.copy(label)}{named}"
-        return output.copy(image.span)
+        return named if named and output.has_changed(label) else output.copy(ending)
 
-    reader.document.add_rewrite(image.span, rewrite)
+    reader.document.add_rewrite(ending, rewrite, after=image.span)

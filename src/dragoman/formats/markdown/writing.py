@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dragoman.formats.html.splicing import Output, Span
+from dragoman.formats.html.splicing import Output
 from dragoman.formats.markdown.blocks import BlockKind
 from dragoman.formats.markdown.inline_parser import References, parse_inline
+from dragoman.formats.spans import Span
 from dragoman.text.segments import Code, Content, is_line_end, tidied
 
 # Python-Markdown knows no backslash before & or <, but every parser knows an entity.

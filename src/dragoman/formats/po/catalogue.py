@@ -10,7 +10,7 @@ from typing import NamedTuple
 import webencodings
 
 from dragoman.system.errors import DragomanError
-from dragoman.text.lines import LINE_END, decode
+from dragoman.text.lines import LINE_END, decode, encoding_of
 
 STRAY_BYTES = re.compile("([\udc80-\udcff]+)")
 """How a text holds escaped bytes that are no character."""
@@ -98,7 +98,7 @@ class Catalogue:
 
     def __init__(self, content: bytes, name: str, encoding: str):
         self.name = name
-        encoding = _declared_encoding(content, name) or encoding
+        encoding = _declared_encoding(content, name) or encoding_of(name, encoding)
         self.text = decode(content, name, encoding)
         self.codec = webencodings.lookup(encoding).codec_info.name
         """The encoding of the bytes that escapes stand for."""

@@ -16,7 +16,7 @@ from dragoman.system.errors import DragomanError
 from dragoman.text.lines import LINE_END, line_end_of
 from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, tidied
 
-_OUR_COMMENT = f"# {AUTHOR}: "
+OUR_COMMENT = f"# {AUTHOR}: "
 _TOOLS_COMMENTS = ("#.", "#:", "#,", "#|")  # they follow those of translators
 _ORIGINS = {
     "model": "Machine translation.",
@@ -24,6 +24,7 @@ _ORIGINS = {
     "mixed": "Partly from the translation memory, and partly machine translation.",
     "copied": "Copied, as there was nothing to translate.",
     "corrected": "From an earlier correction.",
+    "existing": "From an existing translation.",
 }
 _BYTE_ESCAPE = re.compile(r"\\[23x]")
 _UTF_8 = re.compile(r"charset=utf-8\b", re.IGNORECASE)
@@ -123,17 +124,17 @@ class PoDocument:
         return Splice(old[0].start, old[-1].end, self._line_end.join(in_order))
 
     def _comment_splices(self, message: Message, new: dict[str, Translated]) -> Iterator[Splice]:
-        ours = [comment for comment in message.comments if comment.text.startswith(_OUR_COMMENT)]
+        ours = [comment for comment in message.comments if comment.text.startswith(OUR_COMMENT)]
         for comment in ours:
             yield Splice(comment.start, self._next_line(comment), "")
 
         notes = revised_notes(
-            [comment.text.removeprefix(_OUR_COMMENT).rstrip() for comment in ours],
+            [comment.text.removeprefix(OUR_COMMENT).rstrip() for comment in ours],
             {keyword: [_ORIGINS[one.origin], *doubt_notes(one)] for keyword, one in new.items()},
             parts=len(self._forms) if message.is_plural else 1,
         )
         # After a backslash, gettext would take the next line for more of the comment.
-        lines = [_OUR_COMMENT + note + " " * note.endswith("\\") for note in notes]
+        lines = [OUR_COMMENT + note + " " * note.endswith("\\") for note in notes]
         place = _start_of_first(message, _TOOLS_COMMENTS)
         yield Splice(place, place, "".join(line + self._line_end for line in lines))
 

@@ -1,12 +1,14 @@
 """Carrying a PO file's translations into a new template, as msgmerge does but with no guessing."""
 
+import codecs
 import re
 from collections.abc import Collection, Hashable
 
 from dragoman.formats.document import Held, SourceFile
-from dragoman.formats.linewise import Replacement, replaced
 from dragoman.formats.po.catalogue import Catalogue, Message
-from dragoman.formats.po.document import PoDocument, content_of
+from dragoman.formats.po.document import OUR_COMMENT, PoDocument, content_of
+from dragoman.formats.spans import Replacement, Span, replaced
+from dragoman.formats.trees import Entry, KeyPath, Tree
 from dragoman.system.errors import DragomanError
 from dragoman.text.lines import LINE_END, line_end_of
 
@@ -22,16 +24,38 @@ def held(file: SourceFile) -> list[Held]:
     document, found = PoDocument(file), []
     for message in (one for one in document.catalogue.messages if one.text("msgid")):
         is_fuzzy, has_previous = "fuzzy" in message.flags, bool(_comments(message, "#|"))
+        is_ours = bool(_comments(message, OUR_COMMENT))
         is_empty = not any(token.text for token in message.translations)
         for keyword, segment in document.segments_of(message):
             target = content_of(message.text(keyword))
             states = (
                 bool(target) and not is_fuzzy,
-                is_fuzzy,
+                is_fuzzy and not is_ours,
                 has_previous and (is_fuzzy or is_empty),
             )
             found.append(Held(_unit(message), segment, target, *states))
     return found
+
+
+def tree(file: SourceFile) -> Tree:
+    """Its messages, and each run of obsolete ones."""
+    catalogue = Catalogue(file.content, file.name, file.encoding)
+    text = catalogue.text
+    spans = {_unit(message): Span(*_span(message)) for message in catalogue.messages}
+    for found in _OBSOLETE.finditer(text):
+        block = found[0].rstrip()
+        spans[LINE_END.sub("\n", block)] = Span(found.start(), found.start() + len(block))
+    entries = [
+        Entry(key, span, span, None, LINE_END.sub("\n", span.of(text)))
+        for key, span in sorted(spans.items(), key=lambda item: item[1])
+    ]
+    whole, mark = Span(0, len(text)), "\ufeff" * file.content.startswith(codecs.BOM_UTF8)
+    root = Entry("", whole, whole, entries)
+    return Tree(text, root, lambda text: (mark + text).encode(), indentation="literal")
+
+
+def kept(file: SourceFile, tree: Tree) -> set[KeyPath]:
+    return set()
 
 
 def carry_over(

@@ -4,10 +4,9 @@ import html
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 from dragoman.formats.document import SourceFile
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings.spliced import (
     Form,
     StringsDocument,
@@ -15,33 +14,17 @@ from dragoman.formats.strings.spliced import (
     whole_characters,
     with_words,
 )
+from dragoman.formats.trees import Entry
+from dragoman.formats.xml_spans import MARKUP, Tagged, find_elements
 from dragoman.system.errors import DragomanError
 from dragoman.text import xmlfiles
 from dragoman.text.icu.syntax import CATEGORIES
 from dragoman.text.segments import Code, Content, tidied
 
-_MARKUP = re.compile(
-    r"""
-      <!-- .*? --> | <\? .*? \?> | <!\[CDATA\[ (?P<cdata> .*? ) \]\]>
-    | <!DOCTYPE [^\[>]*+ (?: \[ .*? \] \s* )? >
-    | < (?P<end> /)? (?P<name> [^\s/>]++ )
-      (?P<attributes> (?> (?: [^>"']++ | "[^"]*+" | '[^']*+' )* ) ) >
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_ATTRIBUTE = re.compile(r"""([^\s=]+)\s*=\s*(["'])(.*?)\2""", re.DOTALL)
 _OWN_ENTITY = re.compile(r"(&(?!amp;|lt;|gt;|quot;|apos;|#)[^;]+;)")
 _SPECIAL = re.compile(r"""\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\r\n]+)""", re.DOTALL)
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"})
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
-
-
-class _Element(NamedTuple):
-    name: str
-    attributes: dict[str, Span]  # of their values
-    start: Span  # its tags
-    end: Span
-    children: list["_Element"]
 
 
 def is_android(start: bytes) -> bool:
@@ -53,12 +36,12 @@ def extract(file: SourceFile) -> StringsDocument:
     if xmlfiles.local(xmlfiles.parse(file.content, file.name)) != "resources":
         raise DragomanError(f"cannot translate {file.name}: it is XML, but not Android's strings.")
     document = StringsDocument(file)
-    root = _parse(document.text)
+    root = find_elements(document.text)
 
-    def attribute(element: _Element, name: str) -> str:
-        return element.attributes[name].of(document.text) if name in element.attributes else ""
+    def attribute(element: Tagged, name: str) -> str:
+        return element.attribute(name, document.text)
 
-    def value(element: _Element) -> Value:
+    def value(element: Tagged) -> Value:
         return _value(document.text, element, attribute(element, "formatted") != "false")
 
     for element in root.children if attribute(root, "translatable") != "false" else ():
@@ -82,36 +65,31 @@ def extract(file: SourceFile) -> StringsDocument:
         elif element.name in ("string-array", "plurals"):
             for number, item in enumerate(items):
                 document.add(value(item), f"{key}[{attribute(item, 'quantity') or number}]")
+    document.root = _entry(document.text, root, "")
     return document
 
 
-def _parse(text: str) -> _Element:
-    """The XML is known to be well-formed. This finds what lxml doesn't tell: where each tag is."""
-    unclosed = [_Element("", {}, Span(0, 0), Span(0, 0), [])]
-    for tag in _MARKUP.finditer(text):
-        if not tag["name"]:
-            continue
-        span = Span(*tag.span())
-        if not tag["end"]:
-            found = _ATTRIBUTE.finditer(text, *tag.span("attributes"))
-            unclosed.append(
-                _Element(tag["name"], {one[1]: Span(*one.span(3)) for one in found}, span, span, [])
-            )
-        if tag["end"] or tag["attributes"].endswith("/"):
-            element = unclosed.pop()._replace(end=span)
-            unclosed[-1].children.append(element)
-    return unclosed[0].children[0]
+def _entry(text: str, element: Tagged, key: str | int) -> Entry:
+    if element.name not in ("resources", "string-array", "plurals"):
+        return Entry(key, element.span, element.inside, None, element.inside.of(text).strip())
+    children = []
+    for number, child in enumerate(element.children):
+        names = (child.attribute(name, text) for name in ("name", "product", "quantity"))
+        name = " ".join(filter(None, names))
+        if child.attribute("translatable", text) != "false":
+            children.append(_entry(text, child, f"{name} {child.name}" if name else number))
+    return Entry(key, element.span, element.inside, children)
 
 
-def _value(text: str, element: _Element, is_formatted: bool) -> Value:
-    span = Span(element.start.end, max(element.start.end, element.end.start))
+def _value(text: str, element: Tagged, is_formatted: bool) -> Value:
+    span = element.inside
     raw = span.of(text).strip()
     is_cdata = raw.startswith(_CDATA_START) and raw.find(_CDATA_END) == len(raw) - len(_CDATA_END)
     items = list(_unescaped(tidied(_items(text, element, span))))
     return Value(span, tidied(items), partial(_written, is_cdata), is_formatted)
 
 
-def _items(text: str, parent: _Element, span: Span) -> Iterator[str | Code]:
+def _items(text: str, parent: Tagged, span: Span) -> Iterator[str | Code]:
     done = span.start
     for child in parent.children:
         yield from _characters(text[done : child.start.start])
@@ -136,7 +114,7 @@ def _items(text: str, parent: _Element, span: Span) -> Iterator[str | Code]:
 
 def _characters(source: str) -> Iterator[str | Code]:
     done = 0
-    for markup in [*_MARKUP.finditer(source), None]:
+    for markup in [*MARKUP.finditer(source), None]:
         for item in with_words(_OWN_ENTITY, source[done : markup.start() if markup else None]):
             yield html.unescape(item) if isinstance(item, str) else item
         if markup:

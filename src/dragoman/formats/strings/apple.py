@@ -3,8 +3,9 @@
 import re
 
 from dragoman.formats.document import SourceFile
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings.spliced import StringsDocument, Value, whole_characters
+from dragoman.formats.trees import Entry
 from dragoman.text.segments import Content, spelt_out
 
 _SPACE = r"(?> (?: \s++ | //[^\r\n]*+ | /\* .*? \*/ )* )"
@@ -20,11 +21,14 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'} | {v: f"\\{k}" for k, v in _
 
 
 def extract(file: SourceFile) -> StringsDocument:
-    document, at = StringsDocument(file), 0
+    document, at, entries = StringsDocument(file), 0, []
     while (space := _SKIPPED.match(document.text, at)) and space.end() < len(document.text):
         if not (entry := _ENTRY.match(document.text, space.end())):
             raise document.damaged(space.end(), 'this is not "key" = "value"; Mend it')
         key, at = _unescaped(entry["key"]), entry.end()
+        value = Span(*entry.span("value" if entry["value"] else "key"))
+        meaning = _unescaped(entry["value"]) if entry["value"] else ""
+        entries.append(Entry(key, Span(*entry.span()), value, None, meaning, "", entry.end("key")))
         if entry["value"]:
             document.add(
                 Value(Span(*entry.span("value")), [_unescaped(entry["value"])], _written), key
@@ -34,6 +38,7 @@ def extract(file: SourceFile) -> StringsDocument:
             document.add(
                 Value(Span(end, end), [key], lambda content: f" = {_written(content)}"), key
             )
+    document.root, document.indentation = document.root._replace(children=entries), "literal"
     return document
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import partial
 
 from dragoman.formats.document import SourceFile
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings import jsontree
 from dragoman.formats.strings.jsontree import Member, Node
 from dragoman.formats.strings.spliced import (
@@ -29,12 +29,17 @@ _PLURAL_KEY = re.compile(rf"(?P<stem>.*_|)(?P<category>{'|'.join(CATEGORIES)})",
 _VUES_BAR = re.compile(r"(?<! )( +\| +)")
 _VUES_COUNTS = {2: (1, 5), 3: (0, 1, 5)}  # by the number of its forms
 _VUES_LINK = re.compile(r"(@(?:\.[a-z]+)?:(?:\([\w.|-]+\)|\{[^{}]+\}|[\w.-]*\w))")  # @:common.name
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ESCAPED_LETTER = re.compile(r"\\u(?!00[0-7])[0-9a-fA-F]{4}")
 
 
 def extract(file: SourceFile) -> StringsDocument:
     document = StringsDocument(file)
-    _Walker(document).walk(jsontree.parse(document), "")
+    root, walker = jsontree.parse(document), _Walker(document)
+    walker.walk(root, "")
+    document.root = jsontree.entry_of(root, document.text)
+    if walker.is_escaped:
+        document.respell = partial(_NOT_ASCII.sub, lambda found: json.dumps(found[0])[1:-1])
     return document
 
 

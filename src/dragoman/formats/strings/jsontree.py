@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings.spliced import StringsDocument, whole_characters
+from dragoman.formats.trees import Entry
 
 MAX_DEPTH = 100
 
@@ -112,3 +113,18 @@ class _Reader:
             if not self.take(",") and not self.text.startswith(end, self.at):
                 raise self.expected(f"a comma or {end}")
         return members
+
+
+def entry_of(node: Node, text: str, key: str | int = "") -> Entry:
+    """A message in an array is known by its id, if it has one."""
+    if node.members is None:
+        meaning = node.span.of(text) if node.text is None else node.text
+        return Entry(key, node.span, node.span, None, meaning)
+    children = []
+    for number, (name, key_span, value) in enumerate(node.members):
+        if node.is_array:
+            children.append(entry_of(value, text, value.text_at("id") or number))
+        else:
+            span = Span(key_span.start, value.span.end)
+            children.append(entry_of(value, text, name)._replace(span=span, key_end=key_span.end))
+    return Entry(key, node.span, Span(node.span.start + 1, node.span.end - 1), children, comma=",")

@@ -7,8 +7,9 @@ from functools import partial
 import webencodings
 
 from dragoman.formats.document import SourceFile
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings.spliced import StringsDocument, Value, whole_characters
+from dragoman.formats.trees import Entry
 from dragoman.system.errors import DragomanError
 from dragoman.text.segments import Content, spelt_out
 
@@ -42,16 +43,31 @@ def extract(file: SourceFile) -> StringsDocument:
     shows_no_encoding = document.text.isascii() and not document.has_mark
     is_escaped = shows_no_encoding or not document.encoding.startswith("utf")
 
-    for line in _LINE.finditer(document.text):
-        if line["value"]:
-            text = _unescaped(line["value"])
-            has_arguments = bool(_ARGUMENT.search(text)) and not re.search(
-                "'[{}]", text.replace("''", "")
-            )
-            text = text.replace("''", "'") if has_arguments else text
-            write = partial(_written, is_escaped, has_arguments)
-            document.add(Value(Span(*line.span("value")), [text], write), _unescaped(line["key"]))
+    entries = []
+    for line in filter(lambda line: line["key"] or line["value"], _LINE.finditer(document.text)):
+        key, text, span = _unescaped(line["key"]), _unescaped(line["value"]), line.span("value")
+        has_arguments = bool(_ARGUMENT.search(text)) and not re.search(
+            "'[{}]", text.replace("''", "")
+        )
+        text = text.replace("''", "'") if has_arguments else text
+        document.add(Value(Span(*span), [text], partial(_written, is_escaped, has_arguments)), key)
+        whole = Span(line.start("key"), line.end())
+        entries.append(Entry(key, whole, Span(*span), None, text, "", line.end("key")))
+    document.root, document.indentation = document.root._replace(children=entries), "literal"
+    document.respell = _escaped if is_escaped else _with_plain_letters
     return document
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[^\x00-\x7f]", _in_units, text)
+
+
+def _with_plain_letters(text: str) -> str:
+    def plain(escape: re.Match[str]) -> str:
+        character = chr(int(escape[1] or "0", 16))
+        return character if character.isprintable() and not character.isascii() else escape[0]
+
+    return _ESCAPE.sub(plain, text)
 
 
 def _unescaped(source: str) -> str:
@@ -65,7 +81,7 @@ def _written(is_escaped: bool, has_arguments: bool, content: Content) -> str:
     text = spelt_out(content).translate(_ESCAPES)
     text = re.sub("''?", "''", text) if has_arguments else text
     text = "\\" + text if text.startswith((" ", "=", ":")) else text
-    return re.sub(r"[^\x00-\x7f]", _in_units, text) if is_escaped else text
+    return _escaped(text) if is_escaped else text
 
 
 def _in_units(character: re.Match[str]) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from dragoman.formats.document import SourceFile, unicode_codec
-from dragoman.formats.html.splicing import Span
-from dragoman.formats.linewise import Replacement, replaced
+from dragoman.formats.spans import Replacement, Span, replaced
+from dragoman.formats.trees import Entry, Tree
 from dragoman.system.errors import DragomanError
 from dragoman.text.icu.plurals import category_members
 from dragoman.text.icu.syntax import CATEGORIES
@@ -117,6 +117,12 @@ class StringsDocument:
         self._line_starts = [0, *(end.end() for end in LINE_END.finditer(self.text))]
         self.line_end = line_end_of(self.text)
         self._edits: list[tuple[Span, Sequence[Part]]] = []
+        self.values: list[tuple[str, Value]] = []
+        """Each under its key, whether or not it has anything to translate."""
+        self.respell: Callable[[str], str] = str
+        self.indentation = "free"
+        self.root = Entry("", Span(0, len(self.text)), Span(0, len(self.text)), [])
+        """Its format sets these three, which are those of its `tree`."""
 
     def line_at(self, position: int) -> int:
         return bisect_right(self._line_starts, position)
@@ -133,6 +139,7 @@ class StringsDocument:
 
     def slot(self, value: Value, key: str, count: int | None = None) -> Part:
         """Or else its text as it stands, if that is nothing to translate."""
+        self.values.append((key, value))
         original, text = value.span.of(self.text), text_of(value.content).strip()
         if not any(map(str.isalpha, text)) or _NO_PROSE.fullmatch(text):
             return original
@@ -203,7 +210,13 @@ class StringsDocument:
         edits = [
             Replacement(*span, "".join(map(written, parts))) for span, parts in self._in_order()
         ]
-        return (self._mark + replaced(self.text, edits)).encode(self.encoding)
+        return self.encode(replaced(self.text, edits))
+
+    def encode(self, text: str) -> bytes:
+        return (self._mark + text).encode(self.encoding)
+
+    def tree(self) -> Tree:
+        return Tree(self.text, self.root, self.encode, self.respell, self.indentation)
 
 
 def with_safe_apostrophes(text: str, source: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
 from dragoman.formats.document import Held, SourceFile
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings import jsontree
 from dragoman.formats.strings.jsontree import Member
 from dragoman.formats.strings.spliced import (
@@ -17,6 +17,7 @@ from dragoman.formats.strings.spliced import (
     plural_sources,
     with_words,
 )
+from dragoman.formats.trees import KeyPath, Tree
 from dragoman.system.errors import DragomanError
 from dragoman.text.icu.syntax import CATEGORIES
 from dragoman.text.segments import Content, spelt_out
@@ -202,3 +203,17 @@ def carry_over(
 
 def _texts(localisation: Any) -> dict[str, Any]:
     return {path: text for path, text, _ in _units(localisation)}
+
+
+def tree(file: SourceFile) -> Tree:
+    document = StringsDocument(file)
+    document.root = jsontree.entry_of(jsontree.parse(document), document.text)
+    return document.tree()
+
+
+def kept(file: SourceFile, tree: Tree) -> set[KeyPath]:
+    """All of a string that has translations into further languages, but for the target's."""
+    paths, own = tree.leaves, {_Catalogue(file).source_language, file.target_language}
+    shared = {path[:2] for path in paths if path[2:3] == ("localizations",) and path[3] not in own}
+    is_ours = ("localizations", file.target_language)
+    return {path for path in paths if path[:2] in shared and path[2:4] != is_ours}

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from dragoman.formats.document import SourceFile
-from dragoman.formats.html.splicing import Span
+from dragoman.formats.spans import Span
 from dragoman.formats.strings.spliced import (
     Form,
     StringsDocument,
@@ -18,6 +18,7 @@ from dragoman.formats.strings.spliced import (
     whole_characters,
     with_safe_apostrophes,
 )
+from dragoman.formats.trees import Entry
 from dragoman.system.errors import DragomanError
 from dragoman.text.icu.syntax import CATEGORIES
 from dragoman.text.languages import same_language
@@ -30,6 +31,7 @@ _NOT_A_STRING = re.compile(
     r"(?i:y|n|yes|no|on|off|true|false|null|~|[-+]?\.(inf|nan))|[-+.\d][\w.:+-]*"
 )
 _SAFE_WITHOUT_QUOTES = re.compile(r"[^\W\d_](?>(?:[^:#\n\t]|:(?=\S)|(?<=\S)#)*)(?<! )")
+_LOCALE = re.compile(r"[a-z]{2,3}([-_]\w{2,4})?")
 _BLOCK_HEADER = re.compile(r"[^\r\n]*\s*")
 
 
@@ -46,6 +48,7 @@ class _Entry(NamedTuple):
     key: _Scalar | None  # an item of a sequence has none
     value: _Node
     is_flow: bool  # whether it stands in braces or brackets
+    entry: Entry  # for the file's tree
 
 
 def extract(file: SourceFile) -> StringsDocument:
@@ -64,44 +67,65 @@ def extract(file: SourceFile) -> StringsDocument:
         fault = getattr(error, "problem", None) or "it has a character that YAML forbids"
         position = mark.index if mark else getattr(error, "position", 0)
         raise document.damaged(position, f"{fault}. Mend the YAML") from None
-    for number, root in enumerate(roots):
+    documents = [_with_any_locale(one)._replace(key=n) for n, (_, one) in enumerate(roots)]
+    document.root, document.indentation = document.root._replace(children=documents), "nested"
+    for number, (root, _) in enumerate(roots):
         _walk(document, _within_locale(document, root), f"{number + 1}:" if number else "")
     return document
 
 
-def _read(document: StringsDocument, event: Any, stream: Iterator[Any], depth: int) -> _Node:
+def _read(
+    document: StringsDocument, event: Any, stream: Iterator[Any], depth: int
+) -> tuple[_Node, Entry]:
+    """The entry is for the file's tree, and has no key yet."""
+    text, start, end = document.text, event.start_mark.index, event.end_mark.index
     if depth > MAX_DEPTH:
-        raise document.damaged(
-            event.start_mark.index, f"it is nested over {MAX_DEPTH} deep. Flatten it"
-        )
-    if isinstance(event, events.ScalarEvent):
-        start, end = event.start_mark.index, event.end_mark.index
-        properties = _PROPERTIES.match(document.text, start, end)
-        return _Scalar(event, Span(properties.end() if properties else start, end))
+        raise document.damaged(start, f"it is nested over {MAX_DEPTH} deep. Flatten it")
     if not isinstance(event, events.CollectionStartEvent):
-        return None
+        is_scalar = isinstance(event, events.ScalarEvent)
+        properties = _PROPERTIES.match(text, start, end)
+        span = Span(properties.end() if properties else start, end)
+        value = Span(span.start, span.start + len(span.of(text).rstrip()))
+        meaning = event.value if is_scalar else value.of(text)
+        leaf = Entry("", Span(start, value.end), value, None, meaning)
+        return _Scalar(event, span) if is_scalar else None, leaf
 
     entries: list[_Entry] = []
     while not isinstance(item := next(stream), events.CollectionEndEvent):
-        name, key = str(len(entries)), None
+        name, key, first = str(len(entries)), None, item.start_mark.index
         if isinstance(event, events.MappingStartEvent):
-            found, item = _read(document, item, stream, depth + 1), next(stream)
+            (found, _), item = _read(document, item, stream, depth + 1), next(stream)
             if isinstance(found, _Scalar):
                 name, key = found.event.value, found
-        entries.append(
-            _Entry(name, key, _read(document, item, stream, depth + 1), bool(event.flow_style))
-        )
-    return entries
+        elif not event.flow_style:
+            first = text.rfind("-", 0, first)
+        node, entry = _read(document, item, stream, depth + 1)
+        span = Span(first, entry.span.end)
+        entry = entry._replace(key=name if key else len(entries), span=span)
+        entries.append(_Entry(name, key, node, bool(event.flow_style), entry))
+
+    children = [one.entry for one in entries]
+    if event.flow_style:
+        span = Span(start, item.end_mark.index)
+        return entries, Entry("", span, Span(end, span.end - 1), children, comma=",")
+    span = Span(start, children[-1].span.end)
+    return entries, Entry("", span, span, children)
+
+
+def _with_any_locale(root: Entry) -> Entry:
+    """Rails's top key differs between a file and its translation."""
+    match root.children:
+        case [Entry(key=str(name), children=list()) as only] if _LOCALE.fullmatch(name):
+            return root._replace(children=[only._replace(key="")])
+    return root
 
 
 def _within_locale(document: StringsDocument, root: _Node) -> list[_Entry]:
     """Rails puts all under the language's code, which becomes the target's and is in no key."""
     if not isinstance(root, list):
-        return [_Entry("", None, root, False)]
+        return [_Entry("", None, root, False, document.root)]
     match root:
-        case [_Entry(name, _Scalar() as key, list() as entries, _)] if re.fullmatch(
-            r"[a-z]{2,3}([-_]\w{2,4})?", name
-        ):
+        case [_Entry(name, _Scalar() as key, list() as entries, _, _)] if _LOCALE.fullmatch(name):
             languages = document.file.languages
             if languages and same_language(name, languages[0]):
                 code = (
@@ -143,9 +167,9 @@ def _value(document: StringsDocument, entry: _Entry) -> Value | None:
     event, span = entry.value
     text = whole_characters(event.value)
     is_typed = event.tag and not str(event.tag).endswith((":str", "!"))
-    if is_typed or not text.strip() or (not event.style and _NOT_A_STRING.fullmatch(text)):
+    if is_typed or (not event.style and _NOT_A_STRING.fullmatch(text)):
         return None
-    if event.style not in ("|", ">"):
+    if event.style not in ("|", ">") or not text.strip():
         return Value(span, [text], partial(_on_one_line, text, event.style, entry.is_flow))
 
     header = _BLOCK_HEADER.match(document.text, span.start)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dragoman.formats.document import SourceFile
 from dragoman.formats.inline_xml import InlineReader
 from dragoman.formats.notes import AUTHOR, doubt_notes, revised_notes
-from dragoman.formats.xliff import targets
+from dragoman.formats.xliff import targets, vendors
 from dragoman.formats.xliff.units import UNITS, UnitPart, unit_context, unit_parts
 from dragoman.text import xmlfiles
 from dragoman.text.segments import INTERFACE, Code, Content, Segment, Translated, text_of, tidied
@@ -79,6 +79,8 @@ def segments_of(unit: Element, file: SourceFile) -> Iterator[tuple[UnitPart, Seg
         content = reader.read(part.source)  # even if it is left out, as it may open a span
         if part.is_ignorable or xmlfiles.inherited(part.source, "translate") == "no":
             continue
+        if vendors.is_locked(unit, part.key):
+            continue
         key = f"unit {unit.get('id') or unit_context(unit)}".strip()
         if size > 1:
             key += f", segment {part.key}"
@@ -99,6 +101,7 @@ def _fill_trans_unit(unit: Element, new: list[tuple[UnitPart, Translated]]) -> N
     marks = targets.target_marks(unit) if is_segmented else {}
     for part, translation in new:
         targets.fill(marks[part.key] if is_segmented else target, translation.content)
+        vendors.mark_as_draft(unit, part.key, AUTHOR)
     origins = {translation.origin for _, translation in new} - {"copied"}
     target.set("state", "needs-review-translation")
     target.set("state-qualifier", "leveraged-tm" if origins == {"memory"} else "mt-suggestion")
@@ -115,7 +118,7 @@ def _fill_segments(new: list[tuple[UnitPart, Translated]]) -> None:
 
 
 def _write_notes(unit: Element, new: dict[str, list[str]], size: int) -> None:
-    ours = list(_our_notes(unit))
+    ours = list(our_notes(unit))
     texts = revised_notes([note.text or "" for note in ours], new, size)
     for note in ours:
         xmlfiles.remove_line(note)
@@ -150,7 +153,7 @@ def _add_to_notes(unit: Element, texts: list[str]) -> None:
         xmlfiles.remove_line(notes)
 
 
-def _our_notes(unit: Element) -> Iterator[Element]:
+def our_notes(unit: Element) -> Iterator[Element]:
     for note in [*unit.iterfind("{*}note"), *unit.iterfind("{*}notes/{*}note")]:
         if AUTHOR in (note.get("from"), note.get("category")):
             yield note

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dragoman.formats.inline_xml import plain_text
+from dragoman.formats.xliff import vendors
 from dragoman.text.xmlfiles import Element, local
 
 UNITS = ("trans-unit", "unit")
@@ -42,6 +43,8 @@ class UnitPart(NamedTuple):
 def is_trusted(part: UnitPart) -> bool:
     if not part.is_translated:
         return False
+    if (is_confirmed := vendors.is_confirmed(part.holder, part.key)) is not None:
+        return is_confirmed
     if part.state in ("reviewed", "final"):
         return True  # a reviewer's tool may have left the subState as it was
     return not _UNREVIEWED.fullmatch(part.holder.get("subState") or part.state)

@@ -3,13 +3,20 @@
 from collections import Counter
 from collections.abc import Collection, Hashable
 from copy import deepcopy
+from dataclasses import replace
 
-from dragoman.formats.document import Held, SourceFile
+from lxml import etree
+
+from dragoman.formats.document import Held, SourceFile, unicode_codec
 from dragoman.formats.inline_xml import InlineReader
-from dragoman.formats.xliff.document import segments_of
+from dragoman.formats.trees import Entry, KeyPath, Tree
+from dragoman.formats.xliff.document import our_notes, segments_of
 from dragoman.formats.xliff.units import UNITS, is_trusted
+from dragoman.formats.xml_spans import Tagged, find_elements
 from dragoman.text import xmlfiles
 from dragoman.text.xmlfiles import Element
+
+_CONTAINERS = ("xliff", "file", "body", "group")
 
 
 def _units(root: Element) -> dict[Hashable, Element]:
@@ -33,6 +40,34 @@ def held(file: SourceFile) -> list[Held]:
     return found
 
 
+def tree(file: SourceFile) -> Tree:
+    """Its units, within their groups and files."""
+    root = xmlfiles.parse(file.content, file.name)
+    file = replace(file, encoding=root.getroottree().docinfo.encoding)
+    text, mark = file.decode()
+    codec = unicode_codec(file.content) if mark else file.encoding
+
+    def entry(element: Element, tagged: Tagged, key: Hashable) -> Entry:
+        if xmlfiles.local(element) not in _CONTAINERS:
+            meaning = etree.tostring(element, method="c14n", exclusive=True).decode()
+            return Entry(key, tagged.span, tagged.span, None, meaning)
+        children, uses = [], Counter[Hashable]()
+        for child, own in zip(element.iterchildren("*"), tagged.children, strict=True):
+            name = xmlfiles.local(child), child.get("original") or child.get("id")
+            children.append(entry(child, own, (*name, uses[name])))
+            uses[name] += 1
+        return Entry(key, tagged.span, tagged.inside, children)
+
+    def encode(text: str) -> bytes:
+        return (mark + text).encode(codec, "xmlcharrefreplace")
+
+    return Tree(text, entry(root, find_elements(text), ""), encode, indentation="literal")
+
+
+def kept(file: SourceFile, tree: Tree) -> set[KeyPath]:
+    return set()
+
+
 def carry_over(
     file: SourceFile,
     old: SourceFile | None,
@@ -42,11 +77,27 @@ def carry_over(
     root = xmlfiles.parse(file.content, file.name)
     earlier = _units(xmlfiles.parse(old.content, old.name)) if old else {}
     for name, unit in _units(root).items():
-        if name in emptied:
-            for target in [*unit.iterfind("{*}target"), *unit.iterfind("{*}segment/{*}target")]:
-                xmlfiles.remove_line(target)
-        elif name in carried and name in earlier:
+        if name in carried and name in earlier:
             copy = deepcopy(earlier[name])
             copy.tail = unit.tail
             unit.getparent().replace(unit, copy)
+            unit = copy
+        elif name in earlier:
+            _carry_notes(earlier[name], unit)
+        if name in emptied:
+            for target in [*unit.iterfind("{*}target"), *unit.iterfind("{*}segment/{*}target")]:
+                xmlfiles.remove_line(target)
     return xmlfiles.serialise(root)
+
+
+def _carry_notes(old: Element, new: Element) -> None:
+    """A reviewer's notes outlast the translation that they were about."""
+    known = {note.text for note in (*new.iter("{*}note"), *our_notes(old))}
+    for note in (deepcopy(one) for one in old.iter("{*}note") if one.text not in known):
+        if (last := next(reversed([*new.iter("{*}note")]), None)) is not None:
+            xmlfiles.add_line_after(last, note)
+        elif xmlfiles.local(new) == "unit":
+            new.insert(0, notes := xmlfiles.new_like(new, "notes"))
+            notes.append(note)
+        else:
+            xmlfiles.add_line_after([*new.iterchildren("{*}source", "{*}target")][-1], note)

@@ -2,6 +2,8 @@
 
 import re
 
+from dragoman.text.doubts import Doubt
+
 _QUOTE = re.compile('["“”„«»「」『』]')
 _CLOSING = {'"': '"', "“": "”", "„": "“", "«": "»", "»": "«", "「": "」", "『": "』"}
 _BRACKETS = {"(（": ")）", "[［【": "]］】"}
@@ -19,6 +21,13 @@ def has_open_bracket(text: str) -> bool:
         sum(map(text.count, opening)) != sum(map(text.count, closing))
         for opening, closing in _BRACKETS.items()
     )
+
+
+def unpaired_mark(source: str, translation: str) -> Doubt | None:
+    for name, is_open in (("quote", has_open_quote), ("bracket", has_open_bracket)):
+        if is_open(translation) and not is_open(source):
+            return Doubt("punctuation", f"A {name} in the translation has no partner.")
+    return None
 
 
 def with_quotes_closed(source: str, translation: str) -> str:

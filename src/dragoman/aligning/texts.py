@@ -1,0 +1,90 @@
+"""What the aligner knows of a text, and what it finds."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from dragoman.formats.document import Document, RunningText
+from dragoman.text.segments import Code, Content, text_of, words_of
+
+SURE = 0.8
+"""The probability from which a link is relied on."""
+
+INNER = "inner"
+"""The kind of a segment within another, such as a picture's description."""
+
+_LITERAL = re.compile(r"\d+|%(?:\(\w+\)|\d+\$)?[a-z@]|\{\{?\w+\}\}?|</?\w+|https?://\S+")
+_LONGEST_MARKER = 20  # characters. Longer markup is code, a picture or a subtitle's times
+_KIND = re.compile(
+    r"""
+    (?: ( \# \ + | <h\d [^<>]* > \s* )                          # a heading
+      | ( (?: [-*+] | \d [.)] ) \ + | <li \b [^<>]* > \s* )      # a list's item
+      | ( \| \ * | <t[dh] \b [^<>]* > \s* )                      # a cell, or a note's title
+    ) \Z
+    """,
+    re.VERBOSE,
+)
+_KINDS = ("paragraph", "heading", "item", "cell")
+
+
+class Text(NamedTuple):
+    words: str
+    literals: frozenset[str] = frozenset()
+    """What a translation keeps as it is: numbers, placeholders, code and addresses."""
+    kind: str = ""
+    """Such as "heading", if its format tells."""
+    translation: str | None = None
+    """Of a source, an earlier translation, which saves asking a model for one."""
+    presence: float = 0.0
+    """Of a source, the log-odds that the other side has it, beyond what is usual."""
+
+    @classmethod
+    def plain(cls, text: str) -> "Text":
+        return cls(" ".join(text.split()), frozenset(_LITERAL.findall(text)))
+
+    @classmethod
+    def of(cls, content: Content, markup: str | None = None) -> "Text":
+        """`markup` is what stands between the segment and the one before it, if that is known."""
+        codes = (item for item in content if isinstance(item, Code))
+        literals = {code.text for code in codes if code.kind == "word" or "](" in code.text}
+        literals.update(_LITERAL.findall(text_of(content)))
+        kind = ""
+        if markup is not None:
+            literals.add(" ".join(markup.split()) if len(markup) > _LONGEST_MARKER else "")
+            found = _KIND.search(markup[-_LONGEST_MARKER * 10 :])
+            kind = _KINDS[found.lastindex or 0] if found else "paragraph"
+        return cls(words_of(content), frozenset(literals - {""}), kind)
+
+
+def texts_of(document: Document) -> list[Text]:
+    if not isinstance(document, RunningText):
+        return [Text.of(segment.content) for segment in document.segments]
+    markup: dict[int | None, str] = {}
+    for before, piece in pairwise(document.pieces()):
+        markup.setdefault(piece.segment, before.text)
+    texts = (Text.of(one.content, markup.get(n)) for n, one in enumerate(document.segments))
+    return [text._replace(kind=text.kind or INNER) for text in texts]
+
+
+class Link(NamedTuple):
+    """Some neighbouring sources and their translation. One side is empty for a gap."""
+
+    sources: range
+    targets: range
+    probability: float
+    support: float = 0.0
+    """The log-odds that its texts alone give it over being unrelated, wherever they stand."""
+
+    def shifted(self, sources: int, targets: int) -> "Link":
+        return self._replace(
+            sources=range(self.sources.start + sources, self.sources.stop + sources),
+            targets=range(self.targets.start + targets, self.targets.stop + targets),
+        )
+
+    @property
+    def is_pair(self) -> bool:
+        return bool(self.sources and self.targets)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.probability >= SURE

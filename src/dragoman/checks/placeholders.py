@@ -1,0 +1,101 @@
+"""Whether a translation has its source's placeholders, tags, links and code."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dragoman.system.errors import opening
+from dragoman.text.codes.patterns import pattern
+from dragoman.text.codes.placeholders import is_filled_in_turn, percent_syntax
+from dragoman.text.doubts import Doubt, differing
+from dragoman.text.icu.syntax import CHOICE, Argument, Branching, Part, parse
+from dragoman.text.protected import protect
+from dragoman.text.segments import INTERFACE, Code, Content, Segment, spelt_out
+
+_STARTS = ("%", "{", "$", "#{", "<%")  # of a program's placeholder, unlike @name or :smile:
+_NAME = re.compile(r"\{+\s*([\w.$-]+)")  # {name}, { $name }, {name, number} or {name:>8}
+_ALIKE = str.maketrans("riu", "sdd")  # conversions that take the same arguments
+_TAG_NAME = re.compile(r"</?[\w:-]+")
+_DATE_DIRECTIVE = re.compile(r"%-?[YyHIMmBbAa]")  # a language has its own order and choice
+_FORMS_WITHOUT_A_NUMBER = (0, 1, 2)  # "no files", "one file", and the dual
+
+
+def broken_placeholders(segment: Segment, translation: Content) -> Doubt | None:
+    """What would make a program fail, or show the wrong thing."""
+    if CHOICE.search(spelt_out(segment.content)) and (parts := parse(segment.content, "a text")):
+        if (others := parse(translation, "a translation")) is None:
+            return Doubt("code", "The translation is no valid ICU message. Check its braces.")
+        theirs, ours = dict(_arguments(parts)), dict(_arguments(others))
+    else:
+        theirs, ours = (dict(_placeholders(x, segment)) for x in (segment.content, translation))
+    lost = [text for key, text in theirs.items() if key not in ours]
+    new = [text for key, text in ours.items() if key not in theirs]
+    # A plural's form may spell its number out, or show it where the source's form doesn't.
+    if segment.count is not None and len(lost) + len(new) == 1:
+        is_allowed = segment.count in _FORMS_WITHOUT_A_NUMBER if lost else segment.count <= 1
+        if is_allowed:
+            return None
+    return differing("code", lost, new)
+
+
+def broken_tags(segment: Segment, translation: Content) -> Doubt | None:
+    """A program's message must have its tags. Elsewhere, a translator may emphasise otherwise."""
+    if INTERFACE not in segment.syntax:
+        return None
+    theirs, ours = (set(_tags(one, segment)) for one in (segment.content, translation))
+    return differing("code", sorted(theirs - ours), [])
+
+
+def lost_markup(segment: Segment, translation: Content) -> Doubt | None:
+    """A link, or a piece of code, which a document can do without but seldom should."""
+    theirs, ours = (
+        [one for one in protect(replace(segment, content=content)) if isinstance(one, Code)]
+        for content in (segment.content, translation)
+    )
+    links = [sum(x.role == "link" and x.kind == "open" for x in side) for side in (theirs, ours)]
+    if links[0] > links[1]:
+        return Doubt("markup", "The translation lacks a link of the source's.")
+    written = spelt_out(translation)
+    code = [one.text for one in theirs if one.kind == "word" and one.text.startswith("`")]
+    return differing("markup", [opening(x) for x in code if x.strip("` ") not in written], [])
+
+
+def _placeholders(content: Content, segment: Segment) -> Iterator[tuple[str, str]]:
+    """Each by what the program fills it from, and as it is spelt. So %s equals %1$s."""
+    unspelt = (x for x in content if isinstance(x, Code) and x.kind == "word" and not x.text)
+    yield from ((str(number), "{…}") for number, _ in enumerate(unspelt))
+
+    is_prose = INTERFACE not in segment.syntax
+    text = " ".join(x if isinstance(x, str) else "" if is_prose else x.text for x in content)
+    matches = pattern(percent_syntax(segment.syntax)).finditer(text)
+    found = [x[0] for x in matches if x.lastgroup == "placeholder" and x[0].startswith(_STARTS)]
+    if any(map(_DATE_DIRECTIVE.fullmatch, found)):
+        return
+    turns = Counter[str]()
+    for one in found:
+        key = one[:-1] + one[-1].translate(_ALIKE) if one[0] == "%" else one
+        if is_filled_in_turn(one):
+            turns[one[0]] += 1
+            yield f"%{turns['%']}${key[1:]}" if one[0] == "%" else f"{{{turns['{'] - 1}", one
+        elif name := _NAME.match(one):
+            yield "".join(name[0].split()), one
+        elif one != "%%":
+            yield "".join(key.split()), one
+
+
+def _arguments(parts: list[Part]) -> Iterator[tuple[str, str]]:
+    for part in parts:
+        if isinstance(part, Argument):
+            yield part.name or part.text, part.text
+        elif isinstance(part, Branching):
+            yield part.selector.argument, f"{{{part.selector.argument}}}"
+            for branch in part.branches.values():
+                yield from _arguments(branch.parts)
+
+
+def _tags(content: Content, segment: Segment) -> Iterator[str]:
+    """Those that come in pairs, by their names."""
+    for item in protect(replace(segment, content=content)):
+        if isinstance(item, Code) and item.kind in ("open", "close"):
+            yield from (f"{name}>" for name in _TAG_NAME.findall(item.text)[:1])

@@ -1,0 +1,53 @@
+"""The checks for a translation that a person or a memory gave. They never change it."""
+
+import re
+
+from dragoman.checks.copying import foreign_words
+from dragoman.checks.numbers import changed_currency, changed_number
+from dragoman.checks.placeholders import broken_placeholders, broken_tags, lost_markup
+from dragoman.checks.quotes import unpaired_mark
+from dragoman.system.errors import DragomanError
+from dragoman.text.doubts import ABSENT, STILL_THE_SOURCE, Doubt
+from dragoman.text.flat import flatten
+from dragoman.text.languages import Languages, same_language
+from dragoman.text.protected import protect
+from dragoman.text.segments import Content, Segment, spelt_out
+
+_WORDS_OF_A_SENTENCE = 3  # with a full stop or the like. Without one, it takes twice as many
+_SENTENCE_END = re.compile(r"[.!?:…。！？]\W*$")
+_SMALL_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?=[,;:.!?]?(?!\S))")
+
+
+def check_text(
+    segment: Segment, translation: Content, languages: Languages | None
+) -> tuple[Doubt, ...]:
+    if not spelt_out(translation).strip():
+        return (ABSENT,)
+    try:
+        source, text = prose(segment), prose(Segment(translation, syntax=segment.syntax))
+        doubts = [
+            STILL_THE_SOURCE if _is_a_copied_sentence(source, text, languages) else None,
+            broken_placeholders(segment, translation) or broken_tags(segment, translation),
+            lost_markup(segment, translation),
+            changed_number(source, text, languages),
+            changed_currency(source, text, languages),
+            unpaired_mark(source, text),
+        ]
+    except DragomanError as error:  # it is past a limit, such as of nesting
+        doubts = [Doubt("code", f"It cannot be checked: {error}")]
+    return tuple(filter(None, doubts))
+
+
+def prose(segment: Segment) -> str:
+    """With a marker for each placeholder, address and piece of code, and without tags."""
+    return flatten(protect(segment)).text
+
+
+def _is_a_copied_sentence(source: str, text: str, languages: Languages | None) -> bool:
+    """A label such as "App", or a name such as "Creative Commons", may rightly stay."""
+    if source.split() != text.split() or (languages and same_language(*languages)):
+        return False
+    words = _SMALL_WORD.findall(source)
+    least = _WORDS_OF_A_SENTENCE * (1 if _SENTENCE_END.search(source) else 2)
+    is_prose = any(word.islower() for word in foreign_words(" ".join(words), languages))
+    return len(words) >= least and is_prose

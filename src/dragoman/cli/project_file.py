@@ -1,0 +1,79 @@
+"""dragoman.toml, which has the arguments of `translate` and `check` for the folder that it is in.
+
+It is read only if the command names no model and no file. Its keys are the flags' names.
+"""
+
+import tomllib
+from argparse import Action, ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
+
+from dragoman.cli import translate
+from dragoman.spec.config import refuse_unknown
+from dragoman.system.errors import DragomanError
+from dragoman.text.lines import decode
+
+PATH = Path("dragoman.toml")
+
+_OTHER_NAMES = {"folder": "file"}
+
+
+def arguments(parser: ArgumentParser, typed: list[str]) -> list[str]:
+    """The typed words, after those of the file's settings that the command takes."""
+    known, own = _actions(_translate_parser()), _actions(parser)
+    settings = _settings()
+    refuse_unknown(settings, known, str(PATH))
+    if "file" not in settings or ("update" in own and "model" not in settings):
+        raise DragomanError(f'{PATH} must have a model and a source, as in folder = "docs".')
+    if "update" in own:  # one file is a project too
+        settings.setdefault("update", True)
+
+    flags = {word.partition("=")[0] for word in typed}
+    words: list[str] = []
+    positional: list[str] = []
+    for name, action in own.items():
+        if name in settings and flags.isdisjoint(action.option_strings):
+            values = list(_words(name, settings[name], known[name]))
+            if not action.option_strings:
+                positional += values
+            elif action.nargs == 0:
+                words += action.option_strings[:1] if values else []
+            else:
+                words += (f"{action.option_strings[0]}={value}" for value in values)
+    return [*(f"./{one}" if one.startswith("-") else one for one in positional), *words, *typed]
+
+
+def _settings() -> dict[str, object]:
+    try:
+        settings = tomllib.loads(decode(PATH.read_bytes(), str(PATH), "utf-8"))
+    except tomllib.TOMLDecodeError as error:
+        raise DragomanError(f"{PATH}: {error}. Mend the TOML.") from None
+    names = (name.lower().replace("_", "-") for name in settings)
+    return {
+        _OTHER_NAMES.get(x, x): value for x, value in zip(names, settings.values(), strict=True)
+    }
+
+
+def _translate_parser() -> ArgumentParser:
+    translate.configure(parser := ArgumentParser(add_help=False))
+    return parser
+
+
+def _actions(parser: ArgumentParser) -> dict[str, Action]:
+    """By their flags without the dashes, or else by their names."""
+    return {[*one.option_strings, one.dest][0].lstrip("-"): one for one in parser._actions}
+
+
+def _words(name: str, value: object, action: Action) -> Iterator[str]:
+    if action.nargs == 0:
+        if not isinstance(value, bool):
+            raise DragomanError(f"{PATH}: {name} is {value!r}, but must be true or false.")
+        yield from [name] * value
+        return
+    values = value if isinstance(value, list) else [value]
+    may_repeat = name in ("to", "copy", "glossary", "memory", "with", "encoding")
+    if any(isinstance(one, bool | dict | list) for one in values) or (
+        len(values) != 1 and not may_repeat
+    ):
+        raise DragomanError(f"{PATH}: {name} is {value!r}, but must be a text or a number.")
+    yield from [",".join(map(str, values))] if name == "to" else map(str, values)

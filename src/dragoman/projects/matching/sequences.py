@@ -1,0 +1,67 @@
+"""Which items of two sequences are the same."""
+
+from bisect import bisect_left
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from rapidfuzz.distance import Indel, Levenshtein
+
+Pair = tuple[int, int]
+"""An index into each sequence."""
+
+
+def same_in_order(old: Sequence[Hashable], new: Sequence[Hashable], edits: bool) -> list[Pair]:
+    """With `edits`, an item that is replaced where it stands counts as one change, and not as two.
+
+    So A X A is taken for A A A with the second replaced, and not for one added and another gone.
+    """
+    numbers: dict[Hashable, int] = {}
+    ours, theirs = ([numbers.setdefault(x, len(numbers)) for x in side] for side in (old, new))
+    blocks = (Levenshtein if edits else Indel).editops(ours, theirs).as_matching_blocks()
+    return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]
+
+
+def same_anywhere(old: dict[int, Hashable], new: dict[int, Hashable]) -> list[Pair]:
+    """Among some of the items, by their indexes. Equal ones are paired in their order."""
+    waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    for index, item in old.items():
+        waiting[item].append(index)
+    queues = ((index, waiting[item]) for index, item in new.items())
+    return [(queue.popleft(), index) for index, queue in queues if queue]
+
+
+def same_items(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
+    """Those that have kept their order, and then those that have moved."""
+    pairs = same_in_order(old, new, edits=True)
+    return pairs + same_anywhere(*unpaired(old, new, pairs))
+
+
+def unpaired(
+    old: Sequence[Hashable], new: Sequence[Hashable], pairs: Sequence[Pair]
+) -> tuple[dict[int, Hashable], dict[int, Hashable]]:
+    olds, news = {a for a, _ in pairs}, {b for _, b in pairs}
+    return (
+        {index: item for index, item in enumerate(old) if index not in olds},
+        {index: item for index, item in enumerate(new) if index not in news},
+    )
+
+
+def longest_rising(pairs: Iterable[Pair]) -> list[Pair]:
+    """The most of them that are in order on both sides."""
+    ends: list[int] = []  # for each length, the least second index that a run of it can end in
+    lengths = []
+    for pair in sorted(pairs):
+        length = bisect_left(ends, pair[1])
+        ends[length : length + 1] = [pair[1]]
+        lengths.append((length, pair))
+    run: list[Pair] = []
+    for length, pair in reversed(lengths):
+        if length == len(ends) - 1 - len(run) and (not run or pair[1] < run[-1][1]):
+            run.append(pair)
+    return run[::-1]
+
+
+def between(pairs: Sequence[Pair], old_count: int, new_count: int) -> Iterator[tuple[range, range]]:
+    """The indexes before, between and after some pairs that are in order."""
+    for (a, b), (c, d) in zip([(-1, -1), *pairs], [*pairs, (old_count, new_count)], strict=True):
+        yield range(a + 1, c), range(b + 1, d)

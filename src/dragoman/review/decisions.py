@@ -1,0 +1,199 @@
+"""A review list on the disk: what people typed into it, and replacing it without losing that."""
+
+import json
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from dragoman.data import reviews
+from dragoman.review.entries import ReviewEntry, worst_first
+from dragoman.review.page import as_page, is_page
+from dragoman.review.tables import as_csv, as_json_lines
+from dragoman.system.errors import DragomanError, counted, warn
+from dragoman.system.files import check_suffix, is_same_file, real_path, write_text
+from dragoman.text.languages import Languages
+from dragoman.text.lines import read_lines
+from dragoman.text.segments import Place, Segment, Translated, spelt_out
+
+SUFFIXES = (".html", ".csv", ".jsonl")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A row that a person has corrected, or marked as approved."""
+
+    languages: Languages | None
+    place: Place
+    context: str
+    source: str
+    checksum: str  # of the translation that the list showed them
+    correction: str
+    is_approved: bool
+
+    def is_about(self, translation: str) -> bool:
+        return self.checksum == reviews.checksum(translation)
+
+
+class ReviewList:
+    """It is read when it is opened, so that one which cannot be read or written changes nothing."""
+
+    def __init__(self, path: Path, encoding: str, others: Iterable[Path | None] = ()):
+        self.path, self._encoding = path, encoding
+        self._suffix = check_suffix(path, SUFFIXES)
+        if path.is_dir():
+            raise DragomanError(f"{path} is a folder. Name a file to write.")
+        if not path.parent.is_dir():
+            raise DragomanError(
+                f"cannot write {path}: there is no folder {path.parent}. Make it first."
+            )
+        self.check_is_none_of(others)
+        self.decisions = self._read()
+        self._by_segment = _by_segment(self.decisions)
+        self._files = {_file(one.place.file) for one in self.decisions}
+        self._settled: set[Decision] = set()
+
+    def check_is_none_of(self, others: Iterable[Path | None]) -> None:
+        for other in others:
+            if other and is_same_file(self.path, other):
+                raise DragomanError(
+                    f"the review list would replace {other}. Name another file for it."
+                )
+
+    def has_decisions_for(self, name: str) -> bool:
+        return bool(self._files) and _file(name) in self._files
+
+    def decisions_for(
+        self, name: str, segment: Segment, languages: Languages | None
+    ) -> list[Decision]:
+        """Those for any segment of that file with this source and context."""
+        if not self.decisions:
+            return []
+        key = _key(name, segment.context, spelt_out(segment.content))
+        return [one for one in self._by_segment.get(key, ()) if one.languages in (None, languages)]
+
+    def settle(self, decision: Decision) -> None:
+        """A ledger has it now, so the next list need not."""
+        self._settled.add(decision)
+
+    def with_approval(self, translated: Translated, languages: Languages | None) -> Translated:
+        segment, text = translated.segment, spelt_out(translated.content)
+        for decision in self.decisions_for(segment.place.file, segment, languages):
+            if decision.is_approved and not decision.correction and decision.is_about(text):
+                return replace(translated, doubts=(), is_approved=True)
+        return translated
+
+    def write(self, entries: Sequence[ReviewEntry]) -> None:
+        """A correction that no ledger has stays in it, even one that was saved during the run."""
+        open_ones = _by_segment(one for one in self._read() if one not in self._settled)
+        rows = [_with_decision(entry, open_ones) for entry in entries]
+        files = {(_file(name), pair) for name, pair in {(x.place.file, x.languages) for x in rows}}
+        left = [
+            one
+            for own in open_ones.values()
+            for one in own
+            if one.correction or (_file(one.place.file), one.languages) not in files
+        ]
+        if corrections := sum(bool(one.correction) for one in left):
+            warn(
+                f"{self.path} has {counted(corrections, 'correction')} for text that was not "
+                "found. They stay at its end."
+            )
+        rows = [*worst_first(rows), *map(_entry_of, left)]
+        text = {".html": as_page, ".csv": as_csv, ".jsonl": as_json_lines}[self._suffix](rows)
+        # A file's name may hold bytes that are not UTF-8.
+        write_text(self.path, text.encode(errors="replace").decode())
+
+    def _read(self) -> list[Decision]:
+        if not (self.path.is_file() and self.path.stat().st_size):
+            return []
+        if self._suffix == ".html" and is_page(self.path):
+            return []
+        if self._suffix == ".csv" and reviews.is_review(self.path, self._encoding):
+            rows = reviews.read_rows(self.path, self._encoding)
+        elif self._suffix == ".jsonl":
+            rows = self._json_rows()
+        else:
+            raise self._is_no_list()
+        return list(filter(None, map(_decision, rows)))
+
+    def _json_rows(self) -> Iterator[dict[str, str]]:
+        for number, line in enumerate(read_lines(self.path, self._encoding), start=1):
+            try:
+                row: Any = json.loads(line) if line.strip() else None
+            except (ValueError, RecursionError):
+                raise DragomanError(
+                    f"{self.path}, line {number:,} is no JSON. Mend it, or name another file."
+                ) from None
+            if row is None:
+                continue
+            if not (isinstance(row, dict) and {"source", "translation", "checks"} <= row.keys()):
+                raise self._is_no_list()
+            pair = row.get("languages")
+            row["languages"] = reviews.ARROW.join(map(str, pair)) if isinstance(pair, list) else ""
+            yield {name: str(value or "") for name, value in row.items()}
+
+    def _is_no_list(self) -> DragomanError:
+        return DragomanError(
+            f"{self.path} is no review list, and would be replaced by one. Name another file."
+        )
+
+
+def _decision(row: dict[str, str]) -> Decision | None:
+    correction, is_approved = reviews.correction_in(row), reviews.is_approved(row)
+    if not (correction or is_approved):
+        return None
+    line = row.get("line", "").strip()
+    return Decision(
+        reviews.languages_in(row),
+        Place(row.get("file", ""), int(line) if line.isdecimal() else None, row.get("key", "")),
+        row.get("context", ""),
+        row.get("source", ""),
+        row.get("checksum", "").strip().lower() or reviews.checksum(row.get("translation", "")),
+        correction,
+        is_approved,
+    )
+
+
+def _file(name: str) -> Path:
+    return real_path(Path(name.replace("\0", "")))
+
+
+def _key(name: str, context: str, source: str) -> tuple[object, ...]:
+    """It ignores what a spreadsheet may change by itself."""
+    texts = (" ".join(unicodedata.normalize("NFC", text).split()) for text in (context, source))
+    return _file(name), *texts
+
+
+def _by_segment(decisions: Iterable[Decision]) -> dict[tuple[object, ...], list[Decision]]:
+    found = defaultdict(list)
+    for one in decisions:
+        found[_key(one.place.file, one.context, one.source)].append(one)
+    return found
+
+
+def _with_decision(
+    entry: ReviewEntry, open_ones: dict[tuple[object, ...], list[Decision]]
+) -> ReviewEntry:
+    own = (
+        open_ones.get(_key(entry.place.file, entry.context, entry.source), []) if open_ones else []
+    )
+    decision = next((one for one in own if one.languages in (None, entry.languages)), None)
+    if not decision:
+        return entry
+    own.remove(decision)
+    is_approved = entry.is_approved or (
+        decision.is_approved and decision.is_about(entry.translation)
+    )
+    return entry._replace(correction=decision.correction, is_approved=is_approved)
+
+
+def _entry_of(one: Decision) -> ReviewEntry:
+    entry = ReviewEntry(
+        one.languages, one.place, one.context, one.source, "", "missing", 1, [], None
+    )
+    return entry._replace(
+        correction=one.correction, is_approved=one.is_approved, checksum=one.checksum
+    )

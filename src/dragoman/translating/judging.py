@@ -1,0 +1,110 @@
+"""What a model suspects of translations that it did not write: omissions, inventions, changes."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from dragoman.text.doubts import Doubt
+from dragoman.text.flat import flatten
+from dragoman.text.protected import protect
+from dragoman.text.segments import Segment
+from dragoman.text.sentences import split_sentences
+from dragoman.translating import checks
+from dragoman.translating.decoding import Options
+from dragoman.translating.forcing import Pair, Scorer
+from dragoman.translating.inputs import ModelInput, prepare
+from dragoman.translating.splitting import SourceSentence, make_source
+
+_PAIRS_AT_A_TIME = 500  # whose attention is held
+_ALTERNATIVES = Options(beam=4, n=4, raw=True)
+_RARE_CAPITAL = re.compile(r"\b[À-Þ]")
+_WORD = re.compile(r"\w+")
+
+# A text that is the model's own but for a word or two, which the model finds far less likely, was
+# most often written for an earlier source. `benchmarks/checks.py` shows what these cost.
+_MOST_OTHER_WORDS = 2
+_SAME_WORDS_FOR_EACH = 3
+_LEAST_LOSS = 6.0  # in log-probability
+_WORTH_A_SEARCH = 0.5  # the share of its words that the greedy translation has too
+
+
+def model_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[tuple[Doubt, ...]]:
+    """For each source and its translation, without their tags."""
+    sources = scorer.for_last_step([source for source, _ in pairs])
+    languages = scorer.last_step.decoder.languages or (None, None)
+    parts = [
+        (number, sentences)
+        for number, (source, (_, text)) in enumerate(zip(sources, pairs, strict=True))
+        for sentences in _sentence_pairs(source, text, languages)
+    ]
+    doubts: list[dict[Doubt, None]] = [{} for _ in pairs]
+    for start in range(0, len(parts), _PAIRS_AT_A_TIME):
+        batch = parts[start : start + _PAIRS_AT_A_TIME]
+        found = _sentence_doubts(scorer, [sentences for _, sentences in batch])
+        for (number, _), doubt in zip(batch, found, strict=True):
+            doubts[number] |= {doubt: None} if doubt else {}
+    return [tuple(own) for own in doubts]
+
+
+def _sentence_pairs(source: str, text: str, languages: Sequence[str | None]) -> list[Pair]:
+    """A pair stays whole if its sides have different numbers of sentences."""
+    sources, texts = map(split_sentences, (source, text), languages)
+    if len(sources) != len(texts):
+        return [(source, text)]
+    return [(own.strip(), other.strip()) for own, other in zip(sources, texts, strict=True)]
+
+
+def _sentence_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[Doubt | None]:
+    step = scorer.last_step
+    prepared = {pair: _prepared(scorer, *pair) for pair in pairs}
+    judged = [
+        pair
+        for pair, (given, _) in prepared.items()
+        if given.has_words and len(given.ids) <= step.longest and pair[0] != pair[1]
+    ]
+    drafts = step.drafter.read([prepared[pair] for pair in judged])
+    doubts = {
+        pair: checks.invented(draft, None) or checks.missing(draft, None)
+        for pair, draft in zip(judged, drafts, strict=True)
+    }
+    if not scorer.is_pivoted:
+        doubts |= _changed_words(scorer, [pair for pair in judged if not doubts[pair]])
+    return [doubts.get(pair) for pair in pairs]
+
+
+def _prepared(scorer: Scorer, source: str, text: str) -> tuple[ModelInput, str]:
+    flat, step = flatten(protect(Segment([source]))), scorer.last_step
+    for marker, code in flat.words.items():
+        text = text.replace(code.text, marker, 1)
+    sentence = make_source(flat.text.strip(), flat)
+    return prepare(sentence, step.decoder.tokenizers, step.glossary), text
+
+
+def _changed_words(scorer: Scorer, pairs: Sequence[Pair]) -> dict[Pair, Doubt]:
+    greedy = scorer.quick_translations([source for source, _ in pairs])
+    near = [
+        pair
+        for pair, own in zip(pairs, greedy, strict=True)
+        if _WORTH_A_SEARCH <= _compared(own, pair[1]).ratio() < 1
+    ]
+    found = scorer.last_step.translate([SourceSentence(one) for one, _ in near], _ALTERNATIVES)
+    suspects = {}
+    for pair, candidates in zip(near, found, strict=True):
+        own = max((x.text for x in candidates), key=lambda x: _compared(x, pair[1]).ratio())
+        same = sum(block.size for block in _compared(own, pair[1]).get_matching_blocks())
+        other = max(len(_WORD.findall(text)) for text in (own, pair[1])) - same
+        if 0 < other <= _MOST_OTHER_WORDS and same >= _SAME_WORDS_FOR_EACH * other:
+            suspects[pair] = own
+    theirs = scorer.log_probs(list(suspects))
+    ours = scorer.log_probs([(source, own) for (source, _), own in suspects.items()])
+    return {
+        pair: Doubt("meaning", f"A word may mean something else. The model has “{own}”.")
+        for (pair, own), their, our in zip(suspects.items(), theirs, ours, strict=True)
+        if our - their > _LEAST_LOSS
+    }
+
+
+def _compared(one: str, other: str) -> SequenceMatcher[str]:
+    """A bare decoder drops a letter that it cannot spell, which for T5 is a capital such as Ü."""
+    words, others = (_WORD.findall(_RARE_CAPITAL.sub("", text).lower()) for text in (one, other))
+    return SequenceMatcher(None, words, others)
