@@ -3,6 +3,8 @@
 import numpy as np
 from scripted import ScriptedModel, together
 
+from dragoman.aligning.evidence import LetterEvidence
+from dragoman.projects.matching.examining import Examiner
 from dragoman.text.sentences import unit_spans
 from dragoman.translating.candidates import Candidate, Piece
 from dragoman.translating.sentences import SentenceTranslator
@@ -26,6 +28,10 @@ def shout(monkeypatch):
         return found
 
     monkeypatch.setattr(SentenceTranslator, "translate", translate)
+    # It understands nothing, so it prefers no source and suspects no text.
+    monkeypatch.setattr(Examiner, "preference", lambda *_: None)
+    monkeypatch.setattr(Examiner, "suspicions", lambda _, pairs: [()] * len(pairs))
+    monkeypatch.setattr(Examiner, "_evidence", LetterEvidence())
     return asked
 
 

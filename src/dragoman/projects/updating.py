@@ -208,7 +208,9 @@ class FileUpdate:
             if old and (old.pair, old.origin) == (new.pair, new.origin) and unit.found:
                 unit.is_written = False  # a memory is asked again in each run, and mostly agrees
                 continue
-            if (old and old.source not in live) or (old and old.is_persons):
+            if not old and (stale := self.output.stale(unit)):
+                old = Record(translation=stored(stale), origin="existing")
+            if old and (old.source not in live or old.is_persons):
                 new = replace(new, doubts=(*_outdated(old), *new.doubts))
             unit.record = new.after(unit.record)
         count = sum(unit.is_written for unit in self._due)

@@ -6,11 +6,12 @@ copied, however little the model itself would have chosen it. Where it has becom
 the model has its own say. So each step's probabilities are a mixture of copying and the model's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from math import exp, log
 from typing import NamedTuple
 
-from dragoman.runtime.search import Choice, Constraint
+from dragoman.runtime.search import Choice, Constraint, Hypothesis
 from dragoman.text.flat import flatten
 from dragoman.text.protected import protect
 from dragoman.text.segments import Match, Segment
@@ -27,6 +28,9 @@ SHARPNESS = 0.6  # the exponent on a token's ratio of probabilities, new to old
 REJOINING = 0.5  # how much a token counts that doesn't follow the last one written
 _LOOK_AHEAD = 4  # tokens of the match at which a hypothesis that has left it may rejoin it
 _LONGEST_CONTEXT = 4  # tokens that are compared, to find a hypothesis's place in the match
+_SHOWS_A_CHANGE = 2.0  # what a translation gains in log-probability from a change that it has
+_SHOWS_MORE = 3.0  # how much more the model's own must gain, to be taken instead
+_MOST_CHANGES = 6  # of one source, that are looked at
 
 
 class _Wording(NamedTuple):
@@ -103,11 +107,59 @@ def guides(inputs: Sequence[ModelInput], decoder: Decoder) -> list[Constraint | 
     ]
 
 
+def without_misguided(
+    inputs: Sequence[ModelInput],
+    found: list[list[Hypothesis]],
+    decoder: Decoder,
+    unguided: Callable[[list[ModelInput]], list[list[Hypothesis]]],
+) -> list[list[Hypothesis]]:
+    """What a source changes, its translation must change. Else the model's own takes its place.
+
+    A match may be copied whole though its source said the opposite. So each difference is undone
+    in turn, and the translation should then become less likely, as the model's own does.
+    """
+    versions = {
+        n: _versions(given, decoder) for n, given in enumerate(inputs) if given.source.match
+    }
+
+    def gains(best: dict[int, list[Hypothesis]]) -> dict[int, list[float]]:
+        pairs = [(ids, own[0].tokens) for n, own in best.items() for ids in versions[n]]
+        scores = (one.log_prob for one in decoder.force(pairs, keeps_steps=False))
+        by_input = {n: [next(scores) for _ in versions[n]] for n in best}
+        return {n: [whole - one for one in undone] for n, (whole, *undone) in by_input.items()}
+
+    guided = gains({n: found[n] for n, own in versions.items() if len(own) > 1 and found[n]})
+    suspects = [number for number, own in guided.items() if min(own) < _SHOWS_A_CHANGE]
+    plain = dict(zip(suspects, unguided([inputs[n] for n in suspects]), strict=True))
+    found = list(found)
+    for number, own in gains({n: best for n, best in plain.items() if best}).items():
+        pairs = zip(guided[number], own, strict=True)
+        if any(x < _SHOWS_A_CHANGE and y - x > _SHOWS_MORE for x, y in pairs):
+            found[number] = plain[number]
+    return found
+
+
+def _versions(given: ModelInput, decoder: Decoder) -> list[Sequence[int]]:
+    """The source, and then it with each difference from its match undone, or left out."""
+    assert given.source.match
+    old, new = _as_input(given.source.match, decoder)[0].text.split(), given.text.split()
+    folded = [[word.lower().strip(".,;:!?") for word in words] for words in (old, new)]
+    changes = SequenceMatcher(None, folded[0], folded[1], autojunk=False).get_opcodes()
+    edits = [(old[a:b], c, d) for tag, a, b, c, d in changes if tag != "equal"][:_MOST_CHANGES]
+    edits += [([], c, d) for words, c, d in edits if words and 0 < d - c < len(new)]
+    undone = (" ".join([*new[:c], *words, *new[d:]]) for words, c, d in edits)
+    return [given.ids, *map(decoder.source.encode, undone)]
+
+
 def _as_tokens(match: Match, decoder: Decoder) -> tuple[list[int], list[int]]:
+    given, text = _as_input(match, decoder)
+    return given.ids, decoder.target.encode(text)
+
+
+def _as_input(match: Match, decoder: Decoder) -> tuple[ModelInput, str]:
     """Without tags, and with stand-ins for placeholders, as the model is given any sentence."""
     source, target = (flatten(protect(Segment([side]))) for side in (match.source, match.target))
     given = prepare(make_source(source.text.strip(), source), decoder.tokenizers, Glossary())
     markers = {code.text: marker for marker, code in source.words.items()}
     own = {ord(marker): markers.get(code.text, code.text) for marker, code in target.words.items()}
-    text = with_stand_ins(given, target.text.strip().translate(own))
-    return given.ids, decoder.target.encode(text)
+    return given, with_stand_ins(given, target.text.strip().translate(own))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from statistics import median
 
 from dragoman.text.doubts import Doubt
 from dragoman.text.flat import flatten
@@ -21,11 +22,14 @@ _RARE_CAPITAL = re.compile(r"\b[À-Þ]")
 _WORD = re.compile(r"\w+")
 
 # A text that is the model's own but for a word or two, which the model finds far less likely, was
-# most often written for an earlier source. `benchmarks/checks.py` shows what these cost.
+# most often written for an earlier source.
 _MOST_OTHER_WORDS = 2
 _SAME_WORDS_FOR_EACH = 3
 _LEAST_LOSS = 6.0  # in log-probability
 _WORTH_A_SEARCH = 0.5  # the share of its words that the greedy translation has too
+_FEWEST_TO_TELL, _LIKE_THE_MODEL = 10, 0.85
+"""So many sentences, most of which share less with the model's, are a person's. They choose other
+words all the time, and the check would doubt one in thirty."""
 
 
 def model_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[tuple[Doubt, ...]]:
@@ -82,11 +86,10 @@ def _prepared(scorer: Scorer, source: str, text: str) -> tuple[ModelInput, str]:
 
 def _changed_words(scorer: Scorer, pairs: Sequence[Pair]) -> dict[Pair, Doubt]:
     greedy = scorer.quick_translations([source for source, _ in pairs])
-    near = [
-        pair
-        for pair, own in zip(pairs, greedy, strict=True)
-        if _WORTH_A_SEARCH <= _compared(own, pair[1]).ratio() < 1
-    ]
+    ratios = [_compared(own, text).ratio() for (_, text), own in zip(pairs, greedy, strict=True)]
+    if len(pairs) >= _FEWEST_TO_TELL and median(ratios) < _LIKE_THE_MODEL:
+        return {}
+    near = [pair for pair, x in zip(pairs, ratios, strict=True) if _WORTH_A_SEARCH <= x < 1]
     found = scorer.last_step.translate([SourceSentence(one) for one, _ in near], _ALTERNATIVES)
     suspects = {}
     for pair, candidates in zip(near, found, strict=True):

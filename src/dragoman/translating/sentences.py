@@ -87,13 +87,8 @@ class SentenceTranslator:
     ) -> list[list[Candidate]]:
         settled = [None if options.raw else _without_the_model(given) for given in inputs]
         asked = [given for given, known in zip(inputs, settled, strict=True) if not known]
-        rules = zip(asked, self._guides(asked), strict=True)
-        found = self.decoder.search(
-            [self.decoder.request(given.ids, guide, options.raw) for given, guide in rules],
-            options,
-            margin=MARGIN if options.n == 1 and not options.raw else inf,
-            on_finish=(lambda: advance(1 / len(asked))) if advance else None,
-        )
+        on_finish = (lambda: advance(1 / len(asked))) if advance else None
+        found = self._search(asked, options, on_finish)
         if not all(found):
             raise DragomanError("the model's scores are not numbers. Train it again.")
         if options.raw:
@@ -108,12 +103,28 @@ class SentenceTranslator:
         best = (case.best(options.n) for case in cases)
         return [[known] if known else next(best) for known in settled]
 
-    def _guides(self, inputs: list[ModelInput]) -> list[Constraint | None]:
-        if not any(given.source.match for given in inputs):
-            return [None] * len(inputs)
-        from dragoman.translating.guiding import guides  # a start with no memory is spared it
+    def _search(
+        self, inputs: list[ModelInput], options: Options, on_finish: Callable[[], None] | None
+    ) -> list[list[Hypothesis]]:
+        margin = MARGIN if options.n == 1 and not options.raw else inf
 
-        return guides(inputs, self.decoder)
+        def search(
+            some: list[ModelInput],
+            rules: Sequence[Constraint | None] = (),
+            on_finish: Callable[[], None] | None = None,
+        ) -> list[list[Hypothesis]]:
+            requests = [
+                self.decoder.request(x.ids, y, options.raw)
+                for x, y in zip(some, rules or [None] * len(some), strict=True)
+            ]
+            return self.decoder.search(requests, options, margin, on_finish)
+
+        if not any(given.source.match for given in inputs):
+            return search(inputs, (), on_finish)
+        from dragoman.translating import guiding  # a start with no memory is spared it
+
+        found = search(inputs, guiding.guides(inputs, self.decoder), on_finish)
+        return guiding.without_misguided(inputs, found, self.decoder, search)
 
     def _bare(self, given: ModelInput, hypothesis: Hypothesis) -> Candidate:
         tokens, log_prob, score, _ = hypothesis

@@ -17,8 +17,9 @@ UNSURE = Doubt("unsure", "This may be the translation of other text, or of only 
 MARKED_STALE = Doubt("outdated", "The file marks this translation as possibly for an older source.")
 _EXTRA = Doubt("extra", "The source has no text that this translates.")
 
-_FOR_THE_NEW_SOURCE = 1.0
-"""The log-odds from which a text that changed along with its source is taken as the new one's."""
+_EITHER_SOURCE = -1.0, 4.0
+"""A text that changed along with its source is the old one's below these log-odds, and the new
+one's above them. Between them, nobody can say."""
 _FITS_AS_WELL = -2.0
 """Those from which old machine text fits its new source too, so that a person may have typed it."""
 _WORDS_OF_AN_EXTRA = 3  # fewer are a title or a label, which translators often add
@@ -131,7 +132,7 @@ class Recorder:
         if self.index.origin_of(text):
             return unit.source
         odds = self.examiner.preference(text.words, unit.source, old.segment)
-        if odds is not None and abs(odds) < _FOR_THE_NEW_SOURCE:
+        if odds is not None and _EITHER_SOURCE[0] < odds < _EITHER_SOURCE[1]:
             unit.is_sure = False  # so it stays where it is, until a person says
             return unit.source
         return unit.source if odds is not None and odds > 0 else old.segment
@@ -141,7 +142,11 @@ class Recorder:
         record = Record.found(source, [one.content for one in found], origin)
         if not record.source:
             is_text = len(record.words.split()) >= _WORDS_OF_AN_EXTRA or bool(record.context)
-            return record.with_doubts(_EXTRA) if is_text and origin == "existing" else record
+            return (
+                record.with_doubts(_EXTRA)
+                if is_text and origin == "existing" and not found[0].is_inner
+                else record
+            )
         if not unit.is_sure:
             return record.with_doubts(UNSURE)
         if found[0].may_be_stale and not unit.live:

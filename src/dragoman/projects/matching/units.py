@@ -38,6 +38,7 @@ class Found(NamedTuple):
     is_approved: bool = False
     may_be_stale: bool = False
     is_for_another_source: bool = False
+    is_inner: bool = False  # whether it stands within another, as a link's title does
 
 
 @dataclass(eq=False)
@@ -109,9 +110,13 @@ def units_of(records: Sequence[Record], segments: Sequence[Segment], has_keys: b
 
 
 def _keys(identities: dict[int, Hashable]) -> dict[int, Hashable]:
-    """The context and the count of those that have a context."""
+    """The context and the count of those that have a context, other than their own text."""
     whole = ((index, one) for index, one in identities.items() if isinstance(one, tuple))
-    return {index: identity[1:] for index, identity in whole if identity[1]}
+    return {
+        index: identity[1:]
+        for index, identity in whole
+        if (identity[1],) not in (("",), identity[0])
+    }
 
 
 def _alike(old: dict[int, str], new: dict[int, str]) -> list[Pair]:

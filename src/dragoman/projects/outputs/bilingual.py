@@ -64,6 +64,10 @@ class BilingualOutput(Output):
         held = self._own[unit.segments[0]]
         return None if self._is_in_place or held.may_be_stale else held.target or None
 
+    def stale(self, unit: Unit) -> Content | None:
+        held = self._own[unit.segments[0]]
+        return held.target if held.may_be_stale else None
+
     def has_other_changes(self, file: FileRecord, units: Sequence[Unit]) -> bool:
         return not self._is_in_place
 

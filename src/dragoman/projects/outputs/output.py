@@ -79,6 +79,10 @@ class Output(ABC):
         """A translation that the source file has of its own."""
         return None
 
+    def stale(self, unit: Unit) -> Content | None:
+        """One that the source file itself marks as possibly for another source."""
+        return None
+
     def _read(self, content: bytes) -> Document:
         """A version of the output, just as it stands."""
         with self._reading():

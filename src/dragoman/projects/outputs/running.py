@@ -47,7 +47,11 @@ class RunningOutput(Output):
         self._document, self.segments = document, document.segments
         self._theirs = self._read_text(output.content) if output else None
         self._their_segments = self._theirs.segments if self._theirs else []
-        self.found = [Found(segment.content) for segment in self._their_segments]
+        self._outer = _Layout(self._theirs.pieces()).parts if self._theirs else {}
+        self.found = [
+            Found(x.content, is_inner=n not in self._outer)
+            for n, x in enumerate(self._their_segments)
+        ]
 
     def _read_text(self, content: bytes) -> RunningText:
         return cast(RunningText, self._read(content))
@@ -132,11 +136,10 @@ class RunningOutput(Output):
         self, document: RunningText, units: list[Unit]
     ) -> list[Translated] | None:
         """A segment within another has no token, and is replaced by the output's own format."""
-        outer = _Layout(document.pieces()).parts
         inner = {
             x.found[0]: x.record
             for x in units
-            if x.is_written and x.found and x.found[0] not in outer
+            if x.is_written and x.found and x.found[0] not in self._outer
         }
         return (
             [
