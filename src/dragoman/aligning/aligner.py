@@ -164,7 +164,8 @@ class Search:
         gaps = scores[:, 0] + scores[:, 1]
         floor = np.where(presence[end[:, 0]] > 0, gaps + _LEAST_SUPPORT, NEVER)
         scores[:, _ONE_TO_ONE] = np.maximum(scores[:, _ONE_TO_ONE], floor)
-        bonus = sums[end] - sums[np.maximum(end - sizes, 0)]
+        # Two sources that become one text are no likelier than one of them being removed.
+        bonus = np.minimum(sums[end] - sums[np.maximum(end - sizes, 0)], presence.max())
         scores[:, len(GAPS) :] += bonus[:, len(GAPS) :]
         return scores
 

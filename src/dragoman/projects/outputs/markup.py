@@ -15,6 +15,8 @@ from dragoman.text.lines import LINE_END
 
 _TOKEN = re.compile(r"(\s*+)(<[^<>]*+>|[^<\r\n]*[^<\s]|<)")
 _LIST_MARK = re.compile(r"(?<!\S)(?:[-*+]|\d{1,9}[.)])(?!\S)")
+_CUE_NUMBER = re.compile(r"^\d+$")
+_NOTE = re.compile(r"///|:::|!!!|\?\?\?")
 _END = ("the end",)
 
 
@@ -23,27 +25,32 @@ class Token:
     key: Hashable  # for markup, a string. A segment has the same in every version
     space: str  # before it
     text: str
+    starts_a_block: bool  # a line, or in subtitles a cue
     owner: Hashable = None  # of a segment's text
 
     @property
     def is_markup(self) -> bool:
         return isinstance(self.key, str)
 
-    @property
-    def starts_a_line(self) -> bool:
-        return "\n" in self.space or "\r" in self.space
-
 
 def tokens_of(
-    markup: str, key: Hashable = _END, text: str = "", owner: Hashable = None
+    markup: str, has_cues: bool, key: Hashable = _END, text: str = "", owner: Hashable = None
 ) -> list[Token]:
     """Those of some markup, and that of the segment after it, or else of the file's end."""
+
+    def token(key: Hashable, space: str, text: str, owner: Hashable = None) -> Token:
+        return Token(key, space, text, len(LINE_END.findall(space)) > has_cues, owner)
+
     body = markup.rstrip()
+    numbered = _CUE_NUMBER if has_cues else _LIST_MARK
     tokens = [
-        Token(_LIST_MARK.sub("-", " ".join(own.split())), space, own)
+        token(numbered.sub("-", " ".join(own.split())), space, own)
         for space, own in _TOKEN.findall(body)
     ]
-    return [*tokens, Token(key, markup[len(body) :], text, owner)]
+    return [*tokens, token(key, markup[len(body) :], text, owner)]
+
+
+_LAST = Token(_END, "", "", starts_a_block=True)
 
 
 class Merged(NamedTuple):
@@ -57,8 +64,8 @@ class Merge:
 
     def __init__(self, base: Sequence[Token], theirs: Sequence[Token], ours: Sequence[Token]):
         self.base, self.theirs, self.ours = base, theirs, ours
-        self._their_base = {t: b for b, t in _matched(base, theirs, across_segments=True)}
-        self._our_base = {o: b for b, o in _matched(base, ours, across_segments=False)}
+        self._their_base = {t: b for b, t in _matched(base, theirs)}
+        self._our_base = {o: b for b, o in _matched(base, ours)}
         self._in_ours = {b: o for o, b in self._our_base.items()}
         self._in_theirs = {b: t for t, b in self._their_base.items()}
         self._pairs = self._their_and_our_tokens()
@@ -71,10 +78,11 @@ class Merge:
         shared = self._their_base.items()
         pairs = sorted((t, self._in_ours[b]) for t, b in shared if b in self._in_ours)
         for theirs, ours in between([*pairs], len(self.theirs), len(self.ours)):
-            ts = [t for t in theirs if t not in self._their_base]
-            os = [o for o in ours if o not in self._our_base]
-            if ts and os:
-                same = _same([self.theirs[t] for t in ts], [self.ours[o] for o in os])
+            if theirs and ours:
+                ts = [t for t in theirs if t not in self._their_base]
+                os = [o for o in ours if o not in self._our_base]
+                own = [*(self.theirs[t] for t in ts), _LAST], [*(self.ours[o] for o in os), _LAST]
+                same = ((a, b) for a, b in _matched(*own)[:-1] if own[0][a].key == own[1][b].key)
                 pairs += ((ts[a], os[b]) for a, b in same)
         return sorted(pairs)
 
@@ -120,7 +128,7 @@ class Merge:
         # New tokens take the place of the first that goes, or else come before the next line.
         at = min(gone, default=None)
         if at is None:
-            at = _line_start(self.theirs, theirs.stop, theirs.start)
+            at = _block_start(self.theirs, theirs.stop, theirs.start)
         for t in (t for t in kept if t < at):
             self._add(t, None, self.theirs[t].text)
         for o in new:
@@ -134,9 +142,7 @@ class Merge:
         for t in theirs:
             token, b = self.theirs[t], self._their_base.get(t)
             if token in dropped:
-                mates = (
-                    n for n in _line_mates(self.theirs, t, theirs) if n not in self._their_base
-                )
+                mates = (n for n in _mates(self.theirs, t, theirs) if n not in self._their_base)
                 gone.update((t, *mates))
             elif token.is_markup and b is not None:
                 gone.add(t)
@@ -147,7 +153,7 @@ class Merge:
         return gone
 
     def _is_title(self, t: int) -> bool:
-        return t not in self._their_base and not self.theirs[t].starts_a_line
+        return t not in self._their_base and not self.theirs[t].starts_a_block
 
     def _to_add(
         self, ours: range, added: Collection[Token], their_markup: list[int], theirs: range
@@ -162,7 +168,7 @@ class Merge:
             self._result.conflicts.append(len(self._result.tokens))
             new = set()
         for o in segments:
-            mates = _line_mates(self.ours, o, ours)
+            mates = _mates(self.ours, o, ours)
             new = new | {o, *mates} if o in due else new - set(mates)
         return sorted(new)
 
@@ -194,7 +200,9 @@ class Merge:
             if t is None or not in_theirs:
                 return self._our_space(o)
             before = self.base[b or 0].space
-            is_changed = is_old and self.ours[o].space != before == self.theirs[t].space
+            is_changed = is_old and _plain(self.ours[o].space) != _plain(before) == _plain(
+                self.theirs[t].space
+            )
             return self._our_space(o) if is_changed else self.theirs[t].space
         if t is not None and in_theirs:
             return self.theirs[t].space
@@ -224,28 +232,32 @@ class Merge:
         if ours.is_markup and ours.key == theirs.key and not any(map(str.isdigit, ours.text)):
             self._spellings[ours.text] = theirs.text
         b = self._our_base.get(o)
-        is_as_before = b is not None and self.base[b].space == ours.space
+        is_as_before = b is not None and _plain(self.base[b].space) == _plain(ours.space)
         has_same_past = self._their_base.get(t - 1) == self._our_base.get(o - 1) is not None
         if is_as_before and has_same_past and (ours.is_markup or self.ours[o - 1].is_markup):
             self._spellings[self._situation(o)] = theirs.space
+
+
+def _plain(space: str) -> str:
+    return space.replace("\r\n", "\n")
 
 
 def _with_indent(line_ends: str, like: str) -> str:
     return line_ends.rstrip(" \t") + LINE_END.split(like)[-1] * ("\n" in like)
 
 
-def _line_start(tokens: Sequence[Token], index: int, least: int) -> int:
+def _block_start(tokens: Sequence[Token], index: int, least: int) -> int:
     """Of the markup that stands before a token on its line, such as a heading's #."""
-    while index > least and not tokens[index].starts_a_line and _opens(tokens[index - 1]):
+    while index > least and not tokens[index].starts_a_block and _opens(tokens[index - 1]):
         index -= 1
     return index
 
 
-def _line_mates(tokens: Sequence[Token], index: int, within: range) -> Iterator[int]:
-    """The markup on its line that belongs to a segment."""
-    yield from range(_line_start(tokens, index, within.start), index)
+def _mates(tokens: Sequence[Token], index: int, within: range) -> Iterator[int]:
+    """The markup that belongs to a segment: what opens and closes it within its block."""
+    yield from range(_block_start(tokens, index, within.start), index)
     for later in range(index + 1, within.stop):
-        if tokens[later].starts_a_line or not _closes(tokens[later]):
+        if tokens[later].starts_a_block or not _closes(tokens[later]):
             break
         yield later
 
@@ -258,34 +270,49 @@ def _closes(token: Token) -> bool:
     return token.is_markup and (token.text.startswith("</") or not token.text.startswith("<"))
 
 
-def _matched(old: Sequence[Token], new: Sequence[Token], across_segments: bool) -> list[Pair]:
+def _matched(old: Sequence[Token], new: Sequence[Token]) -> list[Pair]:
     """The same tokens, and markup that has been edited where it stands."""
     places = {token.key: n for n, token in enumerate(new) if not token.is_markup}
     found = ((n, places[x.key]) for n, x in enumerate(old) if not x.is_markup and x.key in places)
-    pairs = longest_rising(found)
-    for ours, theirs in between([*pairs], len(old), len(new)):
-        same = _same(old[ours.start : ours.stop], new[theirs.start : theirs.stop])
-        pairs += ((ours[a], theirs[b]) for a, b in same)
-    pairs.sort()
-    for ours, theirs in between([*pairs], len(old), len(new)):
-        olds, news = [n for n in ours if old[n].is_markup], [n for n in theirs if new[n].is_markup]
-        is_only_markup = len(olds) + len(news) == len(ours) + len(theirs)
-        if len(olds) == len(news) and (across_segments or is_only_markup):
+    anchors = longest_rising(found)
+    pairs = list(anchors)
+    for olds, news in between(anchors, len(old), len(new)):
+        if [old[n].key for n in olds] == [new[n].key for n in news]:
             pairs += zip(olds, news, strict=True)
-    return sorted(pairs)
+            continue
+        parts = _parts(old, olds), _parts(new, news)
+        for own, other in zip(*parts, strict=True):
+            pairs += (
+                (own[a], other[b])
+                for a, b in _paired([old[n] for n in own], [new[n] for n in other])
+            )
+    return longest_rising(pairs)
+
+
+def _parts(tokens: Sequence[Token], within: range) -> tuple[list[int], list[int], list[int]]:
+    """The markup between two segments: the first one's, what is nobody's, and the second one's.
+
+    That of a segment between them, which only this version has here, is in none of these.
+    """
+    first = [*_mates(tokens, within.start - 1, within)] if within.start else []
+    second = [*range(_block_start(tokens, within.stop, within.start + len(first)), within.stop)]
+    second = second if tokens[within.stop].key != _END else []
+    inner = [n for n in within if not tokens[n].is_markup]
+    taken = {*first, *second, *inner}
+    # A note's marker is nobody's, though a translator may have put a title behind it.
+    taken.update(
+        x for n in inner for x in _mates(tokens, n, within) if not _NOTE.match(tokens[x].text)
+    )
+    return first, [n for n in within if n not in taken], second
+
+
+def _paired(old: Sequence[Token], new: Sequence[Token]) -> list[Pair]:
+    """Between equal tokens, as many are edits of as many."""
+    pairs = _same(old, new)
+    for olds, news in between([*pairs], len(old), len(new)):
+        pairs += zip(olds, news, strict=True) if len(olds) == len(news) else ()
+    return pairs
 
 
 def _same(old: Sequence[Token], new: Sequence[Token]) -> list[Pair]:
-    """Markup belongs to the segment after it, unless it ends the line of the one before."""
-    most, start, end = min(len(old), len(new)), 0, 0
-    while start < most and old[start].key == new[start].key:
-        if old[start].starts_a_line or not _closes(old[start]):
-            break
-        start += 1
-    while start + end < most and old[-1 - end].key == new[-1 - end].key:
-        end += 1
-    pairs = [(n, n) for n in range(start)]
-    if start + end < most:
-        olds, news = ([x.key for x in side[start : len(side) - end]] for side in (old, new))
-        pairs += ((start + a, start + b) for a, b in same_in_order(olds, news, edits=False))
-    return pairs + [(len(old) - n, len(new) - n) for n in range(end, 0, -1)]
+    return same_in_order([x.key for x in old], [x.key for x in new], edits=False)

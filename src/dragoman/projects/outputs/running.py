@@ -1,7 +1,7 @@
 """Running text, whose segments are known by their order among its markup."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -45,6 +45,7 @@ class RunningOutput(Output):
     def __init__(self, source: SourceFile, document: RunningText, output: SourceFile | None):
         super().__init__(source, output)
         self._document, self.segments = document, document.segments
+        self._has_cues = formats.format_of(source.name) == "subtitles"
         self._theirs = self._read_text(output.content) if output else None
         self._their_segments = self._theirs.segments if self._theirs else []
         self._outer = _Layout(self._theirs.pieces()).parts if self._theirs else {}
@@ -113,7 +114,8 @@ class RunningOutput(Output):
         base = self._base_tokens(file, ours, theirs, units)
 
         merge = Merge(base, their_tokens, our_tokens)
-        moved, their_keys = merge.moved_owners(), {token.key for token in their_tokens}
+        moved = merge.moved_owners()
+        their_keys, our_keys = ({token.key for token in own} for own in (their_tokens, our_tokens))
         added = {
             token
             for token in our_tokens
@@ -127,7 +129,9 @@ class RunningOutput(Output):
             token
             for token in their_tokens
             if isinstance(unit := token.owner, Unit)
-            and (unit.is_removed or unit in moved or (unit.is_written and token.key != (unit, 0)))
+            and (
+                unit.is_removed or unit in moved or (unit.is_written and token.key not in our_keys)
+            )
         }
         yield merge.run(added, dropped, line_end_of(theirs.text))
         yield Merged(their_tokens, [], [])
@@ -156,18 +160,19 @@ class RunningOutput(Output):
         )
 
     def _their_tokens(self, theirs: _Layout, units: list[Unit], ours: _Layout) -> list[Token]:
-        """A unit that is written has its new text already, on the first of its lines."""
+        """A unit that is written has its new text already, as far as it has the lines for it."""
         owners = {index: unit for unit in units for index in unit.found}
-        tokens, numbers, line_end = [], defaultdict[Unit, int](int), line_end_of(theirs.text)
+        tokens, numbers, line_end = [], Counter[Unit](), line_end_of(theirs.text)
         for index, parts in theirs.parts.items():
             unit = owners[index or 0]
+            new = ours.of(unit.segments) if unit.is_written else []
             for markup, text in parts:
-                number, numbers[unit] = numbers[unit], numbers[unit] + 1
-                if unit.is_written and (own := ours.of(unit.segments)) and not number:
-                    text = LINE_END.sub(line_end, own[0][1])
-                key = (unit, number, "theirs") if unit.is_written and number else (unit, number)
-                tokens += tokens_of(markup, key, text, unit)
-        return tokens + tokens_of(theirs.end)
+                key = _key(unit, numbers[unit], ours, theirs, "theirs")
+                if new and key == (unit, numbers[unit]):
+                    text = LINE_END.sub(line_end, new[numbers[unit]][1])
+                tokens += tokens_of(markup, self._has_cues, key, text, unit)
+                numbers[unit] += 1
+        return tokens + tokens_of(theirs.end, self._has_cues)
 
     def _our_tokens(
         self, ours: _Layout, units: list[Unit], theirs: _Layout | None = None
@@ -183,9 +188,9 @@ class RunningOutput(Output):
                 elif kept:  # they have parted it otherwise, so it moves in one piece
                     whole = "".join(piece for part in kept for piece in part)[len(kept[0][0]) :]
                     text = "" if number else whole
-                key = (unit, number, "ours") if unit.is_written and number else (unit, number)
-                tokens += tokens_of(LINE_END.sub("\n", markup), key, text, unit)
-        return tokens + tokens_of(LINE_END.sub("\n", ours.end))
+                key = _key(unit, number, ours, theirs or ours, "ours")
+                tokens += tokens_of(markup, self._has_cues, key, text, unit)
+        return tokens + tokens_of(ours.end, self._has_cues)
 
     def _base_tokens(
         self, file: FileRecord, ours: _Layout, theirs: _Layout, units: list[Unit]
@@ -198,8 +203,8 @@ class RunningOutput(Output):
             if markup is None and (unit.found or file.end is None or not unit.is_written):
                 markup = ours.markup(unit.segments)
             for number, own in enumerate(markup or ()):
-                tokens += tokens_of(own, (unit, number))
-        return tokens + tokens_of(LINE_END.sub("\n", ours.end) if end is None else end)
+                tokens += tokens_of(own, self._has_cues, (unit, number))
+        return tokens + tokens_of(ours.end if end is None else end, self._has_cues)
 
     def _settled(
         self,
@@ -256,6 +261,12 @@ class RunningOutput(Output):
         )
         for unit in units[1:]:
             unit.segments, unit.source, unit.is_removed = [], None, True
+
+
+def _key(unit: Unit, number: int, ours: _Layout, theirs: _Layout, side: str) -> Hashable:
+    """Of one of a unit's pieces. A new text with other pieces shares only the first with the old."""
+    is_shared = not unit.is_written or len(ours.of(unit.segments)) == len(theirs.of(unit.found))
+    return (unit, number) if is_shared or not number else (unit, number, side)
 
 
 def _groups(tokens: Sequence[Token], result: RunningText) -> list[tuple[list[Unit], list[int]]]:

@@ -120,7 +120,7 @@ class Ledger:
         there, the step has not been taken.
         """
         length = self._journal.stat().st_size if self._journal.exists() else 0
-        condition = {"old": old and digest(old)}
+        condition = {"old": digest(old or b"")}
         try:
             with atomically(self.out / file.name, clears=False) as partial:
                 partial.write_bytes(content)
@@ -164,8 +164,8 @@ class Ledger:
         out = real_path(self.out / name)
         if "partial" in condition and (out.parent / condition["partial"] / "new").exists():
             return True
-        content = out.read_bytes() if out.is_file() else None
-        return bool(condition["old"] == (content and digest(content)))
+        content = out.read_bytes() if out.is_file() else b""
+        return bool(condition["old"] == digest(content))
 
     def _read_journal(self) -> None:
         lines = self._journal.read_bytes().split(b"\n")[:-1]  # what has no end was cut short
