@@ -391,6 +391,8 @@ class Team:
             ]
             assert ends[0] == ends[1], "the line ends have changed"
         now = snapshot()
+        if not all(now.values()):
+            return  # an empty output counts as none, so the next run fills it
         self.translate()
         assert {path: x for path, x in snapshot().items() if now.get(path) != x} == {}, "unstable"
 

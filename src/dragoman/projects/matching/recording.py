@@ -41,9 +41,12 @@ class Recorder:
         for unit in units:
             if self._found(unit):
                 self._record_text(unit)
+        # A text under a key that the source no longer has was not deleted. It returns to its place.
+        misplaced = {x.live.source for x in units if x.live and self._found(x) and not x.source}
         for unit in (unit for unit in units if unit.live and not self._found(unit)):
             assert unit.record
-            if not unit.source or (unit.record.seen and (fills_gaps or self.is_restored)):
+            is_due = fills_gaps or self.is_restored or unit.record.source in misplaced
+            if not unit.source or (unit.record.seen and is_due):
                 unit.record = unit.record.as_gone()
             elif unit.record.seen:
                 source = unit.record.segment

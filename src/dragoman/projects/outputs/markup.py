@@ -70,6 +70,7 @@ class Merge:
         self._in_theirs = {b: t for t, b in self._their_base.items()}
         self._pairs = self._their_and_our_tokens()
         self._spellings: dict[Hashable, str] = {}  # how they write what we write in some way
+        self._indents: dict[Hashable, str] = {}  # their space before markup that starts a line
         for pair in reversed(self._pairs):
             self._learn(*pair)
 
@@ -219,8 +220,11 @@ class Merge:
         return own if is_end or own.count("\n") >= after.count("\n") else _with_indent(after, own)
 
     def _our_space(self, o: int) -> str:
-        space = self.ours[o].space
-        return self._spellings.get(self._situation(o), LINE_END.sub(self._line_end, space))
+        token = self.ours[o]
+        space = LINE_END.sub(self._line_end, token.space)
+        if like := self._indents.get((_indent(token.space), token.key)):
+            space = _with_indent(space, like)
+        return self._spellings.get(self._situation(o), space)
 
     def _situation(self, o: int) -> Hashable:
         """A space, with the markup on each side of it."""
@@ -233,6 +237,8 @@ class Merge:
             self._spellings[ours.text] = theirs.text
         b = self._our_base.get(o)
         is_as_before = b is not None and _plain(self.base[b].space) == _plain(ours.space)
+        if is_as_before and ours.is_markup and "\n" in ours.space and "\n" in theirs.space:
+            self._indents[_indent(ours.space), ours.key] = theirs.space
         has_same_past = self._their_base.get(t - 1) == self._our_base.get(o - 1) is not None
         if is_as_before and has_same_past and (ours.is_markup or self.ours[o - 1].is_markup):
             self._spellings[self._situation(o)] = theirs.space
@@ -242,8 +248,13 @@ def _plain(space: str) -> str:
     return space.replace("\r\n", "\n")
 
 
+def _indent(space: str) -> str | None:
+    """None for a space within a line."""
+    return LINE_END.split(space)[-1] if "\n" in space else None
+
+
 def _with_indent(line_ends: str, like: str) -> str:
-    return line_ends.rstrip(" \t") + LINE_END.split(like)[-1] * ("\n" in like)
+    return line_ends.rstrip(" \t") + (_indent(like) or "")
 
 
 def _block_start(tokens: Sequence[Token], index: int, least: int) -> int:

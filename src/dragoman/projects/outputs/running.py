@@ -199,6 +199,8 @@ class RunningOutput(Output):
         known, end = with_markup(file, units, lambda unit: theirs.markup(unit.found), theirs.end)
         tokens = []
         for unit in units:
+            if unit.found and not (unit.segments or unit.is_removed):
+                continue  # it stays with no source, and so the markup around it is the person's
             markup = known.get(unit)
             if markup is None and (unit.found or file.end is None or not unit.is_written):
                 markup = ours.markup(unit.segments)
