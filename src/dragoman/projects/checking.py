@@ -189,7 +189,7 @@ class Check:
         if content := read_if_there(reader.ledger.out / item.name):
             update = reader.update(item, content)
         else:
-            update = FileUpdate(reader.source(item), None, FileRecord(""), reader.index_, examiner)
+            update = FileUpdate(reader.source(item), None, FileRecord(""), reader.index, examiner)
         rows = [self._approved(translated, examiner) for _, translated in update.rows()]
         open_rows = [
             number

@@ -2,9 +2,8 @@
 
 import codecs
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import webencodings
 
@@ -36,10 +35,11 @@ def read_if_there(path: Path) -> bytes | None:
     return read_file(path) if path.is_file() else None
 
 
-class Reader(NamedTuple):
+@dataclass(frozen=True)
+class Reader:
     ledger: Ledger
     encoding: str
-    index_: Index
+    index: Index
     examiner: Examiner
 
     def source(self, item: Item) -> SourceFile:
@@ -56,7 +56,7 @@ class Reader(NamedTuple):
             content, file = None if is_our_copy(out, file) else content, FileRecord(item.name)
         try:
             output = self._output(out, source.name, content) if content else None
-            return FileUpdate(source, output, file, self.index_, self.examiner)
+            return FileUpdate(source, output, file, self.index, self.examiner)
         except UnreadableOutput as error:
             raise error.naming(out) from None
 
@@ -75,7 +75,7 @@ class Reader(NamedTuple):
             opened = open_output(replace(output, languages=self.examiner.languages), output)
         opened.take_sources_from(file.records)
         units = opened.units(file.records, self.examiner)
-        Recorder(opened.found, self.index_, self.examiner).record(units, opened.is_gap_due)
+        Recorder(opened.found, self.index, self.examiner).record(units, opened.is_gap_due)
         return replace(file, records=[unit.record for unit in units if unit.record])
 
     def _output(self, out: Path, name: str, content: bytes) -> SourceFile:

@@ -1,44 +1,68 @@
 """Which of a project's new sources are old ones under another name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 
 from dragoman import formats
 from dragoman.projects.files import Item
-from dragoman.projects.reading import Reader
-from dragoman.projects.records.record import FileRecord, identity_of
+from dragoman.projects.reading import Reader, read_file
+from dragoman.projects.records.record import FileRecord, Record, identity_of, seen_as
 from dragoman.system.errors import DragomanError, quietly
 
 _LEAST_SHARED = 0.5  # of the segments that the longer of the two versions has
 
 
 def renamed(
-    items: Iterable[Item], orphans: Sequence[FileRecord], reader: Reader
+    items: Sequence[Item], orphans: Sequence[FileRecord], reader: Reader
+) -> list[tuple[Item, FileRecord]]:
+    """`orphans` are the files that have lost their sources. Each is given at most once.
+
+    A source that was rewritten too is still known by its output, if that was renamed with it.
+    """
+
+    def sources(item: Item) -> set[Hashable]:
+        return set(map(identity_of, formats.extract(reader.source(item)).segments))
+
+    def translations(item: Item) -> set[Hashable]:
+        content = read_file(reader.ledger.out / item.name)
+        segments = formats.extract(replace(reader.source(item), content=content)).segments
+        return {seen_as(segment.content) for segment in segments}
+
+    pairs = dict(_alike(items, sources, orphans, lambda record: record.parts))
+    taken = {file.name for file in pairs.values()}
+    items = [x for x in items if x not in pairs and (reader.ledger.out / x.name).is_file()]
+    orphans = [
+        x for x in orphans if x.name not in taken and not (reader.ledger.out / x.name).exists()
+    ]
+    return [*pairs.items(), *_alike(items, translations, orphans, lambda record: record.seen)]
+
+
+def _alike(
+    items: Sequence[Item],
+    parts_of_item: Callable[[Item], set[Hashable]],
+    files: Sequence[FileRecord],
+    parts_of_record: Callable[[Record], Sequence[Hashable]],
 ) -> Iterator[tuple[Item, FileRecord]]:
-    """`orphans` are the files that have lost their sources. Each is given at most once."""
     owners: defaultdict[Hashable, list[int]] = defaultdict(list)
     sizes = []
-    for number, file in enumerate(orphans):
-        parts = {part for record in file.records if not record.gone for part in record.parts}
+    for number, file in enumerate(files):
+        parts = {x for record in file.records if not record.gone for x in parts_of_record(record)}
         sizes.append(len(parts))
         for part in parts:
             owners[formats.format_of(file.name), part].append(number)
 
     taken = set()
     for item in items if owners else ():
-        parts, kind = _identities(item, reader), formats.format_of(item.name)
+        try:
+            with quietly():
+                parts, kind = parts_of_item(item), formats.format_of(item.name)
+        except DragomanError:  # it is named when its turn comes
+            continue
         shared = Counter(
             n for part in parts for n in owners.get((kind, part), ()) if n not in taken
         )
         for number, count in shared.most_common(1):
             if count >= _LEAST_SHARED * max(len(parts), sizes[number]):
                 taken.add(number)
-                yield item, orphans[number]
-
-
-def _identities(item: Item, reader: Reader) -> set[Hashable]:
-    try:
-        with quietly():
-            return set(map(identity_of, formats.extract(reader.source(item)).segments))
-    except DragomanError:  # it is named when its turn comes
-        return set()
+                yield item, files[number]

@@ -142,7 +142,7 @@ class _Pass:
             if os.path.isfile(out):  # noqa: PTH113  (it never raises)
                 warn(f"{out} no longer has a source. {advice}")
 
-        new = (item for item in items if item.is_translated and item.name not in known)
+        new = [item for item in items if item.is_translated and item.name not in known]
         for item, file in renamed(new, orphans, self.reader):
             content, out = read_if_there(self.out / file.name), self.out / item.name
             if content and not os.path.lexists(out) and not files.has_link(self.out, item.name):
