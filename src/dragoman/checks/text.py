@@ -15,6 +15,7 @@ from dragoman.text.segments import Content, Segment, spelt_out
 
 _WORDS_OF_A_SENTENCE = 3  # with a full stop or the like. Without one, it takes twice as many
 _SENTENCE_END = re.compile(r"[.!?:…。！？]\W*$")
+_QUOTATION = re.compile(r'["“„«][^"“”„«»]*["”“»]')
 _SMALL_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?=[,;:.!?]?(?!\S))")
 
 
@@ -44,10 +45,10 @@ def prose(segment: Segment) -> str:
 
 
 def _is_a_copied_sentence(source: str, text: str, languages: Languages | None) -> bool:
-    """A label such as "App", or a name such as "Creative Commons", may rightly stay."""
+    """A label such as "App", a name such as "Creative Commons", or a cited title may stay."""
     if source.split() != text.split() or (languages and same_language(*languages)):
         return False
-    words = _SMALL_WORD.findall(source)
+    words = _SMALL_WORD.findall(_QUOTATION.sub("", source))
     least = _WORDS_OF_A_SENTENCE * (1 if _SENTENCE_END.search(source) else 2)
     is_prose = any(word.islower() for word in foreign_words(" ".join(words), languages))
     return len(words) >= least and is_prose

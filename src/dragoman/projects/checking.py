@@ -190,19 +190,15 @@ class Check:
             update = reader.update(item, content)
         else:
             update = FileUpdate(reader.source(item), None, FileRecord(""), reader.index, examiner)
-        rows = [self._approved(translated, examiner) for _, translated in update.rows()]
-        open_rows = [
-            number
-            for number, one in enumerate(rows)
-            if one.content and one.segment.content and not one.is_approved
-        ]
-        pairs = [(rows[number].segment, rows[number].content) for number in open_rows]
-        faults = {
-            number: examiner.faults(*pair) for number, pair in zip(open_rows, pairs, strict=True)
+        rows = {unit: self._approved(translated, examiner) for unit, translated in update.rows()}
+        pairs = {
+            unit: (row.segment, update.text_of(unit))
+            for unit, row in rows.items()
+            if row.content and row.segment.content and not row.is_approved
         }
-        suspicions = dict(zip(open_rows, examiner.suspicions(pairs), strict=True))
-        for number, translated in enumerate(rows):
-            found = (*faults.get(number, ()), *suspicions.get(number, ()))
+        suspicions = dict(zip(pairs, examiner.suspicions([*pairs.values()]), strict=True))
+        for unit, translated in rows.items():
+            found = (*examiner.faults(*pairs[unit]), *suspicions[unit]) if unit in pairs else ()
             # A model's doubt of a placeholder is about its place. The check says if it is broken.
             certain = {one.kind for one in found} | ({x.kind for x in translated.doubts} - {"code"})
             kinds = {doubt.kind for doubt in translated.doubts}

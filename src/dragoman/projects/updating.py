@@ -16,10 +16,10 @@ from dragoman.projects.matching.recording import MARKED_STALE, Recorder
 from dragoman.projects.matching.units import Unit, in_source_order
 from dragoman.projects.outputs import open_output
 from dragoman.projects.records.index import Index
-from dragoman.projects.records.record import FileRecord, Record, identity_of
+from dragoman.projects.records.record import FileRecord, Record, as_one_text, identity_of
 from dragoman.projects.records.stored import detached, stored
 from dragoman.text.doubts import ABSENT, STILL_THE_SOURCE, Doubt
-from dragoman.text.segments import Place, Segment, Translated, spelt_out
+from dragoman.text.segments import Content, Place, Segment, Translated, spelt_out
 
 BESIDE_UNSURE = Doubt(
     "absent", "The translation may be missing. None is added while its neighbour's is unsure."
@@ -227,6 +227,10 @@ class FileUpdate:
         self.units = in_source_order(self.units)
         file.records = _without_repeats([unit.record for unit in self.units if unit.record])
         return Result(content, file, may_lose, removed, count)
+
+    def text_of(self, unit: Unit) -> Content:
+        """As its format has read it from the output. A record doesn't know what its codes do."""
+        return as_one_text(self.output.found[index].content for index in unit.found)
 
     def rows(self) -> list[tuple[Unit, Translated]]:
         """What a reviewer is shown: every segment, and each doubted text that has no source."""

@@ -24,19 +24,24 @@ class Scorer:
 
     def quick_translations(self, texts: Sequence[str]) -> list[str]:
         """Greedy, and unchecked."""
-        return self._through(len(self._steps), texts)
+        return self._through(range(len(self._steps)), texts)
 
     def for_last_step(self, sources: Sequence[str]) -> list[str]:
         """On the way through English, the last model reads what the first has written."""
-        return self._through(len(self._steps) - 1, sources)
+        return self._through(range(len(self._steps) - 1), sources)
 
-    def _through(self, steps: int, texts: Sequence[str]) -> list[str]:
-        """The texts after so many of the pipeline's models."""
+    def by_last_step(self, texts: Sequence[str]) -> list[str]:
+        """Quick translations of what `for_last_step` has given."""
+        return self._through(range(len(self._steps))[-1:], texts)
+
+    def _through(self, steps: range, texts: Sequence[str]) -> list[str]:
+        """The texts after these of the pipeline's models."""
         if not steps:
             return list(texts)
         split = [[one.strip() for one in split_sentences(text, self._language)] for text in texts]
         sentences = [sentence for own in split for sentence in own]
-        for number, step in enumerate(self._steps[:steps]):
+        for number in steps:
+            step = self._steps[number]
             new = [one for one in dict.fromkeys(sentences) if (number, one) not in self._known]
             new = [one for one in new if any(map(str.isalpha, one))]
             found = step.translate(list(map(SourceSentence, new)), _GREEDY) if new else []

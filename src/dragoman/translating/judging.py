@@ -20,6 +20,10 @@ _PAIRS_AT_A_TIME = 500  # whose attention is held
 _ALTERNATIVES = Options(beam=4, n=4, raw=True)
 _RARE_CAPITAL = re.compile(r"\b[À-Þ]")
 _WORD = re.compile(r"\w+")
+_MOST_SHIFTED = 0.1  # of a segment's length. More, and a clause has moved to another sentence
+_SHORTER = 0.85
+"""Of the length of the model's own translation. A person's rewording also leaves words of the
+source unattended, so only a text that is short too counts as an omission."""
 
 # A text that is the model's own but for a word or two, which the model finds far less likely, was
 # most often written for an earlier source.
@@ -51,11 +55,13 @@ def model_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[tuple[Doubt, ...
 
 
 def _sentence_pairs(source: str, text: str, languages: Sequence[str | None]) -> list[Pair]:
-    """A pair stays whole if its sides have different numbers of sentences."""
+    """A pair stays whole unless its sentences correspond one to one."""
     sources, texts = map(split_sentences, (source, text), languages)
     if len(sources) != len(texts):
         return [(source, text)]
-    return [(own.strip(), other.strip()) for own, other in zip(sources, texts, strict=True)]
+    pairs = [(own.strip(), other.strip()) for own, other in zip(sources, texts, strict=True)]
+    shares = (abs(len(own) / len(source) - len(other) / len(text)) for own, other in pairs)
+    return pairs if max(shares, default=0) <= _MOST_SHIFTED else [(source, text)]
 
 
 def _sentence_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[Doubt | None]:
@@ -71,6 +77,9 @@ def _sentence_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[Doubt | None
         pair: checks.invented(draft, None) or checks.missing(draft, None)
         for pair, draft in zip(judged, drafts, strict=True)
     }
+    gaps = [pair for pair, doubt in doubts.items() if doubt and doubt.kind == "missing"]
+    for pair, own in zip(gaps, scorer.by_last_step([source for source, _ in gaps]), strict=True):
+        doubts[pair] = doubts[pair] if len(pair[1]) < _SHORTER * len(own) else None
     if not scorer.is_pivoted:
         doubts |= _changed_words(scorer, [pair for pair in judged if not doubts[pair]])
     return [doubts.get(pair) for pair in pairs]

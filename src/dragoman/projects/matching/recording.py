@@ -8,7 +8,7 @@ from dragoman.checks.copying import needs_translating
 from dragoman.projects.matching.examining import Examiner
 from dragoman.projects.matching.units import Found, Unit
 from dragoman.projects.records.index import Index
-from dragoman.projects.records.record import Record, identity_of, seen_as
+from dragoman.projects.records.record import Record, as_one_text, identity_of, seen_as
 from dragoman.projects.records.stored import Stored, StoredCode, detached, stored
 from dragoman.text.doubts import ABSENT, STILL_THE_SOURCE, Doubt
 from dragoman.text.segments import Origin, Segment, spelt_out
@@ -155,7 +155,7 @@ class Recorder:
         if found[0].may_be_stale and not unit.live:
             record = record.with_doubts(MARKED_STALE)
         self._unchecked += [unit] if origin == "existing" else []
-        content = found[0].content if len(found) == 1 else detached(record.translation)
+        content = as_one_text(one.content for one in found)
         return record.with_doubts(*self.examiner.faults(source, content))
 
     def _check(self, units: Sequence[Unit]) -> None:

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from dragoman.aligning.texts import INNER, Link, Text
 from dragoman.projects.matching.examining import Examiner
-from dragoman.projects.matching.sequences import between, longest_rising, same_items
+from dragoman.projects.matching.sequences import between, longest_rising, same_anywhere, same_items
 from dragoman.projects.matching.units import Unit
 from dragoman.projects.records.record import Record, seen_as
 from dragoman.projects.records.stored import detached
@@ -48,6 +48,7 @@ class Tier:
         runs = self._runs(with_extras=True)
         if any(units for units, _ in runs) and any(found for _, found in runs):
             self._align(runs, examiner)
+            self._tie_copies(runs)
         return self._with_extras()
 
     def _tie_known_texts(self) -> None:
@@ -122,6 +123,16 @@ class Tier:
             for extra in (extras[index] for index in theirs if index in extras):
                 extra.found = []
 
+    def _tie_copies(self, runs: list[Run]) -> None:
+        """What is left may be the same on both sides, as a picture's description often is."""
+        taken = {index for unit in self.units for index in unit.found}
+        for units, found in runs:
+            new = (x for x in enumerate(units) if not (x[1].found or x[1].live))
+            sources = {n: seen_as(unit.source.content) for n, unit in new if unit.source}
+            texts = {index: self.digests[index] for index in found if index not in taken}
+            for number, index in same_anywhere(sources, texts):
+                units[number].found = [index]
+
     def _text_of(self, unit: Unit, sources: list[Text]) -> Text:
         record = unit.live
         if not record:
@@ -185,6 +196,7 @@ def _with_free_translations(
         source, target = sources[own[0]], targets[theirs[0]]
         is_alike = (source.kind == INNER) == (target.kind == INNER)
         is_long = len(target.words) >= _MUCH_SHORTER * len(source.words)
-        if is_alike and is_long and not source.presence:
+        has_same_address = any("/" in one for one in source.literals & target.literals)
+        if is_alike and (is_long or has_same_address) and not source.presence:
             pairs[number] = Link(own, theirs, 0.0)
     return [pairs.get(n, link) for n, link in enumerate(links) if n - 1 not in pairs]

@@ -17,6 +17,7 @@ _TOKEN = re.compile(r"(\s*+)(<[^<>]*+>|[^<\r\n]*[^<\s]|<)")
 _LIST_MARK = re.compile(r"(?<!\S)(?:[-*+]|\d{1,9}[.)])(?!\S)")
 _CUE_NUMBER = re.compile(r"^\d+$")
 _NOTE = re.compile(r"///|:::|!!!|\?\?\?")
+_PROSE = re.compile(r"(?:(?<!\S)[^\W\d_]+,? ){2}[^\W\d_]")  # three words in a row
 _END = ("the end",)
 
 
@@ -164,6 +165,8 @@ class Merge:
         is_old = all(o in self._our_base for o in ours)
         if is_old and due and due == segments and not their_markup:
             return list(ours)  # they have left out a whole stretch, with its markup
+        if is_old and any(self._has_own_prose(t) for t in their_markup):
+            return []  # their translation may be there, in what reads as code or as a comment
         new = {o for o in ours if self.ours[o].is_markup and o not in self._our_base}
         if new and their_markup and self._have_both_removed(theirs):
             self._result.conflicts.append(len(self._result.tokens))
@@ -172,6 +175,9 @@ class Merge:
             mates = _mates(self.ours, o, ours)
             new = new | {o, *mates} if o in due else new - set(mates)
         return sorted(new)
+
+    def _has_own_prose(self, t: int) -> bool:
+        return t not in self._their_base and bool(_PROSE.search(self.theirs[t].text))
 
     def _have_both_removed(self, theirs: range) -> bool:
         """Whether the base has markup here that neither side has any more."""

@@ -66,7 +66,7 @@ class Record:
     @classmethod
     def found(cls, segment: Segment, texts: Sequence[Content], origin: Origin) -> "Record":
         """Of what an output has, in one segment or in several."""
-        content = [item for text in texts for item in (" ", *text)][1:]
+        content = as_one_text(texts)
         return cls(
             stored(segment.content),
             numbered(content, segment.content),
@@ -179,6 +179,11 @@ def joined(segments: Iterable[Segment]) -> Segment:
     first, *others = segments
     content = [*first.content, *(item for one in others for item in (PART, *one.content))]
     return replace(first, content=content) if others else first
+
+
+def as_one_text(texts: Iterable[Content]) -> Content:
+    """Several segments as the translation of one source."""
+    return [item for text in texts for item in (" ", *text)][1:]
 
 
 def identity_of(segment: Segment) -> Hashable:
