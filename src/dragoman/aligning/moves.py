@@ -57,7 +57,8 @@ def _reassigned(
         rivals[0, pair[0]].append(pair)
         rivals[1, pair[1]].append(pair)
 
-    paired: dict[tuple[int, int], Link] = {}
+    paired: dict[tuple[int, int], int] = {}  # by side and text, the text on the other side
+    leads: dict[Pair, float] = {}
     for pair in sorted(merits, key=merits.__getitem__, reverse=True):
         (i, j), is_free = pair, (0, pair[0]) not in paired and (1, pair[1]) not in paired
         if not is_free or not (pair in in_order or merits[pair] >= _LEAST_MOVED):
@@ -69,10 +70,18 @@ def _reassigned(
             if other != pair and (0, other[0]) not in paired and (1, other[1]) not in paired
         ]
         lead = merits[pair] - max((one for one in open_rivals if one > 0), default=-math.inf)
+        leads[pair], paired[0, i], paired[1, j] = lead, j, i
+
+    pairs = []
+    for (i, j), lead in leads.items():
+        # Two pairs may also be nearly as good crosswise.
+        for other in (other for _, other in rivals[0, i] if other != j):
+            if (crosswise := (paired.get((1, other), -1), j)) in merits:
+                both = merits[i, j] + merits[crosswise[0], other]
+                lead = min(lead, both - merits[i, other] - merits[crosswise])
         chance = 1 / (1 + math.exp(-max(lead, -_WELL_SUPPORTED)))
-        chance = min(chance, in_order[pair].probability) if pair in in_order else chance
-        link = Link(range(i, i + 1), range(j, j + 1), chance, supports[pair])
-        paired[0, i] = paired[1, j] = link
+        chance = min(chance, in_order[i, j].probability) if (i, j) in in_order else chance
+        pairs.append(Link(range(i, i + 1), range(j, j + 1), chance, supports[i, j]))
 
     alone = [
         Link(*sides, 0.0 if link.is_pair else link.probability)
@@ -80,7 +89,7 @@ def _reassigned(
         for side, sides in enumerate(((link.sources, range(0)), (range(0), link.targets)))
         if sides[side] and (side, sides[side][0]) not in paired
     ]
-    return [*dict.fromkeys(paired.values()), *alone]
+    return [*pairs, *alone]
 
 
 def _supports(

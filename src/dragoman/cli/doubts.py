@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from dragoman.system.errors import tell, warn
+from dragoman.text.doubts import FAULTS
 from dragoman.text.languages import Languages
 
 if TYPE_CHECKING:
@@ -43,7 +44,8 @@ class Report:
             self.entries.append(ReviewEntry.of(translated, languages))
         if is_fault:  # it fails the command, so it is named whatever else is
             for doubt in translated.doubts:
-                tell(f"fault: {described(translated, doubt)}")
+                label = "fault" if doubt.kind in FAULTS else "warning"
+                tell(f"{label}: {described(translated, doubt)}")
         elif translated.doubts and is_new and not self.review:
             self._warned += 1
             # A correction that has been replaced is never lost among the others.

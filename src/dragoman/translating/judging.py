@@ -20,6 +20,9 @@ _PAIRS_AT_A_TIME = 500  # whose attention is held
 _ALTERNATIVES = Options(beam=4, n=4, raw=True)
 _RARE_CAPITAL = re.compile(r"\b[À-Þ]")
 _WORD = re.compile(r"\w+")
+_STEM = 4  # letters
+_LONG_WORD = re.compile(rf"\w{{{_STEM},}}")
+_SHARED_STEMS = 0.4  # of the model's own translation. A text with so many is no invention
 _MOST_SHIFTED = 0.1  # of a segment's length. More, and a clause has moved to another sentence
 _SHORTER = 0.85
 """Of the length of the model's own translation. A person's rewording also leaves words of the
@@ -77,12 +80,21 @@ def _sentence_doubts(scorer: Scorer, pairs: Sequence[Pair]) -> list[Doubt | None
         pair: checks.invented(draft, None) or checks.missing(draft, None)
         for pair, draft in zip(judged, drafts, strict=True)
     }
-    gaps = [pair for pair, doubt in doubts.items() if doubt and doubt.kind == "missing"]
-    for pair, own in zip(gaps, scorer.by_last_step([source for source, _ in gaps]), strict=True):
-        doubts[pair] = doubts[pair] if len(pair[1]) < _SHORTER * len(own) else None
+    suspects = {pair: doubt for pair, doubt in doubts.items() if doubt}
+    translations = scorer.by_last_step([source for source, _ in suspects])
+    for (pair, doubt), translation in zip(suspects.items(), translations, strict=True):
+        doubts[pair] = doubt if _is_borne_out(doubt, pair[1], translation) else None
     if not scorer.is_pivoted:
         doubts |= _changed_words(scorer, [pair for pair in judged if not doubts[pair]])
     return [doubts.get(pair) for pair in pairs]
+
+
+def _is_borne_out(doubt: Doubt, text: str, own: str) -> bool:
+    """By the model's own translation. The checks were made for text that is close to that."""
+    if doubt.kind == "missing":
+        return len(text) < _SHORTER * len(own)
+    stems, others = ({x[:_STEM] for x in _LONG_WORD.findall(one.lower())} for one in (text, own))
+    return len(stems & others) < _SHARED_STEMS * max(1, len(others))
 
 
 def _prepared(scorer: Scorer, source: str, text: str) -> tuple[ModelInput, str]:

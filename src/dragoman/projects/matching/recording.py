@@ -17,7 +17,7 @@ UNSURE = Doubt("unsure", "This may be the translation of other text, or of only 
 MARKED_STALE = Doubt("outdated", "The file marks this translation as possibly for an older source.")
 _EXTRA = Doubt("extra", "The source has no text that this translates.")
 
-_EITHER_SOURCE = -1.0, 4.0
+_EITHER_SOURCE = -1.0, 6.0
 """A text that changed along with its source is the old one's below these log-odds, and the new
 one's above them. Between them, nobody can say."""
 _FITS_AS_WELL = -2.0

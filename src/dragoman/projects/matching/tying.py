@@ -119,6 +119,9 @@ class Tier:
             if all(index in extras for index in theirs) and (own[0].live or not is_sure):
                 continue
             unit = self._joined(own)
+            # What is left of the translation of several segments may be that of any of them.
+            if unit.live and len(unit.live.parts) > 1 and len(theirs) < len(unit.live.seen):
+                is_sure = False
             unit.found, unit.is_sure = theirs, is_sure and unit.is_sure
             for extra in (extras[index] for index in theirs if index in extras):
                 extra.found = []

@@ -84,8 +84,7 @@ class Merge:
                 ts = [t for t in theirs if t not in self._their_base]
                 os = [o for o in ours if o not in self._our_base]
                 own = [*(self.theirs[t] for t in ts), _LAST], [*(self.ours[o] for o in os), _LAST]
-                same = ((a, b) for a, b in _matched(*own)[:-1] if own[0][a].key == own[1][b].key)
-                pairs += ((ts[a], os[b]) for a, b in same)
+                pairs += ((ts[a], os[b]) for a, b in _added_by_both(*own))
         return sorted(pairs)
 
     def moved_owners(self) -> set[Hashable]:
@@ -304,6 +303,13 @@ def _matched(old: Sequence[Token], new: Sequence[Token]) -> list[Pair]:
                 for a, b in _paired([old[n] for n in own], [new[n] for n in other])
             )
     return longest_rising(pairs)
+
+
+def _added_by_both(theirs: Sequence[Token], ours: Sequence[Token]) -> list[Pair]:
+    """The same tokens, and the two versions of the markup of a segment that both have."""
+    pairs, whole = _matched(theirs, ours)[:-1], range(len(theirs))
+    mates = {n for t, _ in pairs if not theirs[t].is_markup for n in _mates(theirs, t, whole)}
+    return [(t, o) for t, o in pairs if theirs[t].key == ours[o].key or t in mates]
 
 
 def _parts(tokens: Sequence[Token], within: range) -> tuple[list[int], list[int], list[int]]:
