@@ -13,8 +13,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import webencodings
+from rapidfuzz.distance import Levenshtein
+
 from dragoman.data.columns import choose_pairs
-from dragoman.system.errors import DragomanError
+from dragoman.system.errors import DragomanError, counted, warn
 from dragoman.text.languages import Languages
 from dragoman.text.lines import MAX_LINE, read_file_blocks
 
@@ -32,22 +35,7 @@ _BEFORE_FORMULA = rf"""
 _UNGUARDED = re.compile(_BEFORE_FORMULA.replace(" @ ", " "), re.VERBOSE)
 _GUARD = re.compile(_BEFORE_FORMULA.replace(" @ ", " ' "), re.VERBOSE)
 
-_NO = {
-    "",
-    "-",
-    "0",
-    "n",
-    "no",
-    "false",
-    "nein",
-    "falsch",
-    "non",
-    "faux",
-    "falso",
-    "não",
-    "нет",
-    "否",
-}
+_NO = {"", "-", "0", "n", *"no false nein falsch non faux falso não нет 否".split()}  # noqa: SIM905
 """Any other mark in a column such as `approved` is a yes."""
 _RESPELT = re.compile(r"(?i:[\W\d_]*|true|false|[\d.,]+e[-+]?\d+|#name\?|\d+[-. ]+\w{3})")
 _UNTRUSTED = {"unsure", "absent", "outdated", "invented", "code"}  # doubts of a person's text
@@ -105,15 +93,24 @@ class Review:
     def entries(self) -> Iterator["Entry"]:
         from dragoman.data.entries import Entry
 
+        garbled = 0
         for row in read_rows(self.path, self.encoding):
             pair, target = languages_in(row), _persons_text(row)
-            if target and row.get("source", "").strip() and (pair is None or pair in self._pairs):
+            if _may_have_lost_characters(row):
+                garbled += 1
+            elif target and row.get("source", "").strip() and (pair is None or pair in self._pairs):
                 source, context = row.get("source", ""), row.get("context", "")
                 yield (
                     Entry(target, source, context)
                     if self._reversed
                     else Entry(source, target, context)
                 )
+        if garbled:
+            warn(
+                f"{self.path}: left out {counted(garbled, 'row')} whose translation has gained a "
+                "question mark, as when a character is lost in saving. If a text is right, put it "
+                "in the column `correction`."
+            )
 
     @property
     def why_empty(self) -> str:
@@ -150,6 +147,26 @@ def correction_in(row: dict[str, str]) -> str:
     is_edited = row.get("checksum", "").strip().lower() not in ("", checksum(translation))
     is_typed = is_edited and not _RESPELT.fullmatch(translation.strip())
     return _composed(row.get("correction", "").strip() or translation.strip() * is_typed)
+
+
+def with_lost_characters(typed: str, shown: str, encoding: str) -> str:
+    """Excel saves a character that its encoding lacks as a question mark, or without its accent."""
+    codec, shown = webencodings.lookup(encoding).codec_info.name, _composed(shown).strip()
+    letters = list(typed)
+    for edit in Levenshtein.editops(typed, shown):
+        if edit.tag == "replace" and not (old := shown[edit.dest_pos]).isascii():
+            is_unsaveable = not old.encode(codec, "ignore") and typed[edit.src_pos].isascii()
+            if typed[edit.src_pos] == "?" or is_unsaveable:
+                letters[edit.src_pos] = old
+    return "".join(letters)
+
+
+def _may_have_lost_characters(row: dict[str, str]) -> bool:
+    """Then its translation differs from its checksum, though nobody may have edited it."""
+    marks = [row.get(name, "").count("?") for name in ("source", "translation")]
+    return (
+        marks[1] > marks[0] and not row.get("correction", "").strip() and bool(correction_in(row))
+    )
 
 
 def is_approved(row: dict[str, str]) -> bool:

@@ -34,9 +34,9 @@ def apply_review(review: ReviewList, update: FileUpdate, pipeline: Pipeline) -> 
         free = [pair for pair in own if pair[0] not in done] or own
         unit, segment = min(free, key=lambda pair: _distance(decision, *pair))
         done.add(unit)
-        if decision.correction:
-            _correct(update, unit, segment, decision, pipeline)
-        elif decision.is_about(_text_of(unit)):
+        if correction := decision.correction_of(_text_of(unit)):
+            _correct(update, unit, segment, replace(decision, correction=correction), pipeline)
+        elif decision.is_approved and decision.is_about(_text_of(unit)):
             absent = Record.found(segment, [], "missing")
             unit.record = (
                 unit.live.as_approved() if unit.live else absent.as_approved().after(unit.record)

@@ -131,7 +131,7 @@ class FileUpdate:
             for unit in way:
                 if unit.found:
                     is_near = bool(unit.live and unit.live.is_unsure)
-                elif is_near and not unit.is_current:
+                elif is_near:
                     blocked.add(unit)
         return blocked
 

@@ -15,7 +15,7 @@ from dragoman.review.tables import as_csv, as_json_lines
 from dragoman.system.errors import DragomanError, counted, warn
 from dragoman.system.files import check_suffix, is_same_file, real_path, write_text
 from dragoman.text.languages import Languages
-from dragoman.text.lines import read_lines
+from dragoman.text.lines import encoding_of, read_lines
 from dragoman.text.segments import Place, Segment, Translated, spelt_out
 
 SUFFIXES = (".html", ".csv", ".jsonl")
@@ -32,9 +32,24 @@ class Decision:
     checksum: str  # of the translation that the list showed them
     correction: str
     is_approved: bool
+    encoding: str = "utf-8"  # of the list
 
     def is_about(self, translation: str) -> bool:
         return self.checksum == reviews.checksum(translation)
+
+    def is_for(self, source: str, line: int | None, languages: Languages | None) -> bool:
+        """A source that has lost characters in saving must be known by its place too."""
+        own, source = _plain(self.source), _plain(source)
+        if own != source and (self.context or self.place.line == line):
+            own = reviews.with_lost_characters(own, source, self.encoding)
+        return own == source and self.languages in (None, languages)
+
+    def correction_of(self, translation: str) -> str:
+        """With any character of that text which was lost in saving the list. It may be no edit."""
+        if not (self.correction and self.is_about(translation)):
+            return self.correction
+        text = reviews.with_lost_characters(self.correction, translation, self.encoding)
+        return "" if text != self.correction and self.is_about(text) else text
 
 
 class ReviewList:
@@ -71,8 +86,9 @@ class ReviewList:
         """Those for any segment of that file with this source and context."""
         if not self.decisions:
             return []
-        key = _key(name, segment.context, spelt_out(segment.content))
-        return [one for one in self._by_segment.get(key, ()) if one.languages in (None, languages)]
+        source = spelt_out(segment.content)
+        alike = self._by_segment.get(_key(name, segment.context, source), ())
+        return [one for one in alike if one.is_for(source, segment.place.line, languages)]
 
     def settle(self, decision: Decision) -> None:
         """A ledger has it now, so the next list need not."""
@@ -81,7 +97,11 @@ class ReviewList:
     def with_approval(self, translated: Translated, languages: Languages | None) -> Translated:
         segment, text = translated.segment, spelt_out(translated.content)
         for decision in self.decisions_for(segment.place.file, segment, languages):
-            if decision.is_approved and not decision.correction and decision.is_about(text):
+            if (
+                decision.is_approved
+                and not decision.correction_of(text)
+                and decision.is_about(text)
+            ):
                 return replace(translated, doubts=(), is_approved=True)
         return translated
 
@@ -117,7 +137,8 @@ class ReviewList:
             rows = self._json_rows()
         else:
             raise self._is_no_list()
-        return list(filter(None, map(_decision, rows)))
+        encoding = encoding_of(str(self.path), self._encoding)
+        return list(filter(None, (_decision(row, encoding) for row in rows)))
 
     def _json_rows(self) -> Iterator[dict[str, str]]:
         for number, line in enumerate(read_lines(self.path, self._encoding), start=1):
@@ -141,7 +162,7 @@ class ReviewList:
         )
 
 
-def _decision(row: dict[str, str]) -> Decision | None:
+def _decision(row: dict[str, str], encoding: str) -> Decision | None:
     correction, is_approved = reviews.correction_in(row), reviews.is_approved(row)
     if not (correction or is_approved):
         return None
@@ -154,6 +175,7 @@ def _decision(row: dict[str, str]) -> Decision | None:
         row.get("checksum", "").strip().lower() or reviews.checksum(row.get("translation", "")),
         correction,
         is_approved,
+        encoding,
     )
 
 
@@ -162,9 +184,12 @@ def _file(name: str) -> Path:
 
 
 def _key(name: str, context: str, source: str) -> tuple[object, ...]:
-    """It ignores what a spreadsheet may change by itself."""
-    texts = (" ".join(unicodedata.normalize("NFC", text).split()) for text in (context, source))
-    return _file(name), *texts
+    return _file(name), _plain(context), len(_plain(source))
+
+
+def _plain(text: str) -> str:
+    """Without what a spreadsheet may change by itself."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _by_segment(decisions: Iterable[Decision]) -> dict[tuple[object, ...], list[Decision]]:
@@ -180,14 +205,16 @@ def _with_decision(
     own = (
         open_ones.get(_key(entry.place.file, entry.context, entry.source), []) if open_ones else []
     )
-    decision = next((one for one in own if one.languages in (None, entry.languages)), None)
+    fitting = (one for one in own if one.is_for(entry.source, entry.place.line, entry.languages))
+    decision = next(fitting, None)
     if not decision:
         return entry
     own.remove(decision)
     is_approved = entry.is_approved or (
         decision.is_approved and decision.is_about(entry.translation)
     )
-    return entry._replace(correction=decision.correction, is_approved=is_approved)
+    correction = decision.correction_of(entry.translation)
+    return entry._replace(correction=correction, is_approved=is_approved)
 
 
 def _entry_of(one: Decision) -> ReviewEntry:

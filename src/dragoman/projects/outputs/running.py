@@ -266,7 +266,7 @@ class RunningOutput(Output):
 
 
 def _key(unit: Unit, number: int, ours: _Layout, theirs: _Layout, side: str) -> Hashable:
-    """Of one of a unit's pieces. A new text with other pieces shares only the first with the old."""
+    """Of a unit's piece. A new text with other pieces shares only the first with the old."""
     is_shared = not unit.is_written or len(ours.of(unit.segments)) == len(theirs.of(unit.found))
     return (unit, number) if is_shared or not number else (unit, number, side)
 
