@@ -46,6 +46,15 @@ def translator(model):
     return dragoman.Translator.load(model, device="cpu")
 
 
+@pytest.fixture(scope="session")
+def t5():
+    """A real model from English into German."""
+    try:
+        return dragoman.Translator.load("google-t5/t5-small", to="de")
+    except dragoman.DragomanError:
+        pytest.skip("google-t5/t5-small cannot be downloaded")
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

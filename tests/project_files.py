@@ -7,6 +7,7 @@ import html
 import io
 import json
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import docx
@@ -46,7 +47,7 @@ class Family:
             return content
         parts = [Editable(one[0], *(n - one.start() for n in one.span("text"))) for one in found]
         change(parts)
-        gaps = [text[a.end() : b.start()] for a, b in zip(found, found[1:], strict=False)]
+        gaps = [text[a.end() : b.start()] for a, b in pairwise(found)]
         gaps += [gaps[-1] if gaps else ""] * len(parts)
         body = "".join(gap + part.whole for gap, part in zip(["", *gaps], parts, strict=False))
         text = text[: found[0].start()] + body + text[found[-1].end() :]

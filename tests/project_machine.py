@@ -374,7 +374,7 @@ class Team:
             kept = [
                 text.encode()
                 for key, text in set(entries) & set(self.texts(name))
-                if text in self.typed
+                if text in self.typed and [x for _, x in entries].count(text) == 1
             ]
             for line in old[path].splitlines():
                 is_kept = any(

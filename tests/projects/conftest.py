@@ -1,40 +1,27 @@
-from pathlib import Path
-
 import pytest
 import shouting
-
-from dragoman import localise
-
-
-class Workplace:
-    """A folder `en`, and its translation `de`."""
-
-    def __init__(self, asked):
-        self.asked = asked
-
-    def write(self, name, text):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
-
-    def read(self, name):
-        return Path(name).read_bytes().decode()
-
-    def edit(self, name, *changes):
-        text = self.read(name)
-        for old, new in zip(changes[::2], changes[1::2], strict=True):
-            assert old in text
-            text = text.replace(old, new, 1)
-        self.write(name, text)
-        return text
-
-    def run(self, source="en", out="de", memory=None, **options):
-        """Returns the sentences that the model was asked for."""
-        self.asked.clear()
-        localise(shouting.translator(memory), source, out, **{"review": "review.jsonl"} | options)
-        return list(self.asked)
+from workplace import Workplace
 
 
 @pytest.fixture
 def place(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Workplace(shouting.shout(monkeypatch))
+
+
+@pytest.fixture
+def real(tmp_path, monkeypatch, t5):
+    """A project with a real model, for what depends on its evidence."""
+    monkeypatch.chdir(tmp_path)
+    return Workplace([], t5)
+
+
+@pytest.fixture
+def command(place, cli, monkeypatch):
+    """Runs a command line, in which any model's name gives one that shouts."""
+
+    def load(*_, memory=None, **__):
+        return shouting.translator(memory or None)
+
+    monkeypatch.setattr("dragoman.Translator.load", load)
+    return lambda line: cli(*line.split())

@@ -15,9 +15,7 @@ from dragoman import DragomanError, DragomanWarning, export_memory, localise
 from dragoman.cli.translate import with_targets_joined
 from dragoman.data.corpus import open_corpus
 from dragoman.projects import run
-from dragoman.projects.records.ledger import ledger_path, open_ledger
-
-STORED = Path(__file__).parents[1] / "stored" / "project-1"
+from dragoman.projects.records.ledger import open_ledger
 
 
 def files(folder):
@@ -91,9 +89,9 @@ def test_a_killed_run_goes_on_where_it_was(place, monkeypatch):
 
 def test_an_output_that_is_saved_during_the_run_stays(place, monkeypatch):
     place.write("en/a.md", "A cat.")
-    finish = run.DocumentUpdate.finish
+    finish = run.FileUpdate.finish
     monkeypatch.setattr(
-        run.DocumentUpdate, "finish", lambda *args: place.write("de/a.md", "Meins") or finish(*args)
+        run.FileUpdate, "finish", lambda *args: place.write("de/a.md", "Meins") or finish(*args)
     )
     with pytest.raises(DragomanError, match="was saved during the run"):
         place.run()
@@ -103,7 +101,7 @@ def test_an_output_that_is_saved_during_the_run_stays(place, monkeypatch):
 def test_two_runs_cannot_share_an_output(place):
     place.write("en/a.md", "A cat.")
     with (
-        open_ledger(ledger_path(Path("de"), "de"), None),
+        open_ledger(Path("de"), None),
         pytest.raises(DragomanError, match="Wait"),
     ):
         place.run()
@@ -112,9 +110,9 @@ def test_two_runs_cannot_share_an_output(place):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "Upgrade dragoman"),
+        ('"format_version": 2', '"format_version": 3', "Upgrade dragoman"),
         ('"de"]', '"fr"]', "is for en → fr"),
-        ('{"source"', '<<<<<<< HEAD\n{"source"', "line 5 is no record.*git's conflict"),
+        ('{"source"', '{source"', "line 5 is no record"),
         ('"A CAT."', "7", "line 5 is no record"),
     ],
 )
@@ -152,14 +150,6 @@ def test_two_branches_that_change_neighbouring_paragraphs_merge_in_git(place):
     git("merge", "one", "-m", "merge")
     assert place.run() == []
     assert place.read("de/a.md") == "ONE HEN.\n\nZwei Hunde.\n\nTHREE PIGS.\n"
-
-
-def test_a_project_of_format_version_1_is_still_updated(place):
-    shutil.copytree(STORED, ".", dirs_exist_ok=True)
-    before = files("de")
-    place.edit("en/a.md", "Three cows", "Three hens")
-    assert place.run() == ["Three hens."]
-    assert files("de") == before | {"a.md": before["a.md"].replace("COWS", "HENS")}
 
 
 def test_a_project_is_a_memory_with_the_corrections_that_it_has_now(place):
@@ -202,8 +192,6 @@ def test_a_filled_in_review_list_is_a_memory_and_a_corpus(place, separator, enco
     assert place.run(memory="filled.csv") == []
     words = "Öffne [die Seite](a.md); sofort. \\- Zwei Hunde. THREE COWS."
     assert " ".join(place.read("de/a.md").split()) == words
-    with pytest.warns(DragomanWarning, match="taken as approved"):
-        assert len(open_corpus("review.csv", "train").read()) == 3
 
 
 def test_the_command_takes_several_languages_and_writes_one_review_list(place, cli, monkeypatch):

@@ -10,8 +10,7 @@ from pathlib import Path
 import docx
 import polib
 import pytest
-
-from dragoman import DragomanError, DragomanWarning
+from workplace import outdated, reviewed, word_file
 
 PAGE = """# Getting started
 
@@ -27,14 +26,6 @@ pip install tool  # quick
 
 That is all for today.
 """
-
-
-def reviewed():
-    return [json.loads(line) for line in Path("review.jsonl").read_text("utf-8").splitlines()]
-
-
-def outdated():
-    return [entry["doubts"][0] for entry in reviewed() if "outdated" in entry["checks"]]
 
 
 @pytest.fixture
@@ -143,25 +134,35 @@ def test_an_output_that_windows_has_saved_is_no_correction_and_keeps_its_form(pa
     assert {entry["origin"] for entry in reviewed()} == {"model"}
 
 
-@pytest.mark.parametrize(
-    ("edit", "change", "reason"),
-    [
-        (("# quick", "# schnell"), ("# quick", "# slow"), "at line 5, both it and its source"),
-        (("- RED APPLES\n", ""), ("Red apples", "Red onions"), "lacks a segment that has changed"),
-        (None, ("Red apples", "Red apples"), "it lacks 5 of its 5 segments"),
-    ],
-)
-def test_a_file_that_cannot_be_matched_is_left_untouched(page, edit, change, reason):
-    if edit:
-        page.edit("de/a.md", *edit)
-    else:
-        page.write("de/a.md", "Etwas ganz anderes.\n")
-    edited = page.read("de/a.md")
-    page.edit("en/a.md", *change)
-    page.write("en/z.md", "Fine.")
-    with pytest.raises(DragomanError, match=f"a.md cannot be matched.*{reason}"):
-        page.run()
-    assert (page.read("de/a.md"), page.read("de/z.md")) == (edited, "FINE.")
+def test_code_that_both_sides_have_changed_stays_as_the_person_has_it_with_a_doubt(page):
+    edited = page.edit("de/a.md", "# quick", "# schnell")
+    page.edit("en/a.md", "# quick", "# slow")
+    assert page.run() == []
+    assert page.read("de/a.md") == edited
+    assert "was edited here, and stays" in outdated()[0]
+
+
+def test_a_deleted_text_stays_away_until_its_source_changes(page):
+    whole = page.read("de/a.md")
+    edited = page.edit("de/a.md", "- RED APPLES\n", "")
+    assert (page.run(), page.read("de/a.md")) == ([], edited)
+    assert [(x["source"], x["checks"]) for x in reviewed() if x["checks"]] == [
+        ("Red apples", ["absent"])
+    ]
+    page.edit("en/a.md", "Red apples", "Red onions")
+    assert page.run() == ["Red onions"]
+    assert page.read("de/a.md") == whole.replace("APPLES", "ONIONS")
+
+
+def test_a_text_that_stays_without_its_source_keeps_its_tags(place):
+    place.write("en/a.html", "<ul>\n<li>One cat.</li>\n<li>Two dogs.</li>\n</ul>\n")
+    place.run()
+    edited = place.edit("de/a.html", "</ul>", "<li>Und eine Anmerkung.</li>\n</ul>")
+    place.write("de/a.html", edited.replace("<li>", "  <li>"))
+    place.edit("en/a.html", "<li>Two", "<li>A hen.</li>\n<li>Two")
+    assert place.run() == ["A hen."]
+    texts = "ONE CAT.", "A HEN.", "TWO DOGS.", "Und eine Anmerkung."
+    assert place.read("de/a.html").split("\n")[1:-2] == [f"  <li>{x}</li>" for x in texts]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -277,64 +278,53 @@ def test_a_key_that_a_person_added_is_never_dropped(place):
 
 def test_an_existing_translation_is_adopted_and_only_its_gaps_are_filled(place):
     place.write("en.json", FILES["a.json"])
-    place.write("de.json", old := '{"b": "Zwei Hunde.", "a": "One cat.", "gone": "Weg"}')
-    with pytest.warns(DragomanWarning, match=r"no record|only in the copy \.de\.1\.json"):
-        assert place.run("en.json", "de.json") == ["One cat.", "Three cows."]
-    assert [*json.loads(place.read("de.json")).values()] == [
-        "ONE CAT.",
-        "Zwei Hunde.",
-        "THREE COWS.",
-    ]
-    assert place.read(".de.1.json") == old
+    place.write("de.json", '{"a": "Eine Katze.", "b": "Zwei Hunde.", "gone": "Weg"}')
+    assert place.run("en.json", "de.json") == ["Three cows."]
+    wanted = '{"a": "Eine Katze.", "b": "Zwei Hunde.", "c": "THREE COWS.", "gone": "Weg"}'
+    assert place.read("de.json") == wanted
+    assert sorted(x["origin"] for x in reviewed() if x["source"]) == ["existing"] * 2 + ["model"]
 
 
-def test_an_existing_page_is_adopted_only_if_it_corresponds(place):
+def test_an_existing_page_is_adopted_in_its_own_layout(place):
     place.write("en/a.md", "One cat.\n\nTwo dogs.\n")
-    place.write("de/a.md", "Eine Katze.\n")
-    with pytest.raises(DragomanError, match="no record of it"):
-        place.run()
     place.write("de/a.md", "Eine Katze.\n\n\nZwei Hunde.\n")
-    with pytest.warns(DragomanWarning, match="takes it as a person's"):
-        assert place.run() == []
+    assert place.run() == []
     place.edit("en/a.md", "Two dogs", "Two hens")
     assert place.run() == ["Two hens."]
     assert place.read("de/a.md") == "Eine Katze.\n\n\nTWO HENS.\n"
 
 
-def word_file(*paragraphs):
-    document = docx.Document()
-    for text in paragraphs:
-        paragraph = document.add_paragraph()
-        for number, part in enumerate(text.split("*")):
-            paragraph.add_run(part).bold = bool(number % 2) or None
-    document.save(buffer := io.BytesIO())
-    return buffer.getvalue()
+def test_no_text_is_added_where_the_translation_reads_as_code(place):
+    place.write("en/a.md", "# Python 3\n\n<div>\n<b>How many issues are open?</b>\n</div>\n")
+    own = "# Python 3\n\n<div>\n<b>\n\n    Wie viele Issues sind offen?\n\n</b>\n</div>\n"
+    place.write("de/a.md", own)
+    place.run()
+    assert place.read("de/a.md") == own
+    assert reviewed()[0]["checks"] == ["absent"]
 
 
-def test_a_word_file_keeps_its_corrected_texts_and_a_copy_of_all_else(place):
+def test_a_picture_is_not_doubled_for_having_another_description(place):
+    words = "A maintainer thanks a newcomer for the report, and asks for a pull request"
+    place.write("en/a.md", f"# Python 3\n\n![{words}](/images/a.png)\n\n# Python 4\n")
+    place.write("de/a.md", own := "# Python 3\n\n![Issue](/images/a.png)\n\n# Python 4\n")
+    assert (place.run(), place.read("de/a.md")) == ([], own)
+
+
+def test_a_word_file_is_changed_in_place_and_keeps_its_own_paragraphs_and_layout(place):
     place.write("en/a.docx", word_file("A *red* car stands there.", "Two dogs."))
     place.run()
-    place.write("de/a.docx", edited := word_file("Da steht ein *rotes* Auto.", "TWO DOGS."))
-    assert place.run() == []
-    assert Path("de/a.docx").read_bytes() == edited
+    own = "Da steht ein *rotes* Auto.", "TWO DOGS.", "Eine lange Anmerkung zum Schluss."
+    edited = docx.Document(io.BytesIO(word_file(*own)))
+    edited.paragraphs[1].alignment = 1
+    edited.save("de/a.docx")
+    saved = Path("de/a.docx").read_bytes()
+    assert (place.run(), Path("de/a.docx").read_bytes()) == ([], saved)
 
     place.write("en/a.docx", word_file("A *red* car stands there.", "Two hens."))
-    with pytest.warns(DragomanWarning, match="only in the copy"):
-        assert place.run() == ["Two hens."]
-    first, second = docx.Document("de/a.docx").paragraphs
-    assert (first.text, second.text) == ("Da steht ein rotes Auto.", "TWO HENS.")
+    assert place.run() == ["Two hens."]
+    first, second, third = docx.Document("de/a.docx").paragraphs
     assert [run.text for run in first.runs if run.bold] == ["rotes"]
-    assert Path("de/.a.1.docx").read_bytes() == edited
-
-
-def test_a_word_file_with_a_paragraph_of_its_own_is_left_untouched(place):
-    place.write("en/a.docx", word_file("One cat.", "Two dogs."))
-    place.run()
-    place.write("de/a.docx", edited := word_file("ONE CAT.", "Eine Anmerkung.", "TWO DOGS."))
-    place.write("en/a.docx", word_file("One cat.", "Two hens."))
-    with pytest.raises(DragomanError, match=r"“Eine Anmerkung\.” has been added"):
-        place.run()
-    assert Path("de/a.docx").read_bytes() == edited
+    assert (second.text, second.alignment, third.text) == ("TWO HENS.", 1, own[2])
 
 
 HEADER = 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n'
@@ -344,13 +334,21 @@ HEADER = 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF
 @pytest.mark.parametrize("out", ["de.po", "new.po"])
 def test_what_msgmerge_made_fuzzy_is_redone_once(place, previous, out):
     entry = f'#, fuzzy\n{previous}msgid "Do not delete the folder."\nmsgstr "Lösche den Ordner."\n'
-    place.write("de.po", f'{HEADER}msgid "Yes"\nmsgstr "Ja"\n\n{entry}')
+    like = 'msgid "Delete the folder."\nmsgstr "Lösche den Ordner."\n'
+    place.write("de.po", f"{HEADER}{like}\n{entry}")
     assert place.run("de.po", out) == ["Do not delete the folder."]
     assert outdated() == ["It had “Lösche den Ordner.”, which was for another source."]
-    yes, folder = polib.pofile(out)
-    assert (yes.msgstr, folder.msgstr, folder.fuzzy) == ("Ja", "DO NOT DELETE THE FOLDER.", True)
+    old, folder = polib.pofile(out)
+    assert (old.fuzzy, folder.msgstr, folder.fuzzy) == (False, "DO NOT DELETE THE FOLDER.", True)
     assert folder.previous_msgid is None
     assert place.run("de.po", out) == []
+
+
+def test_a_translators_own_fuzzy_draft_stays_until_it_is_redone(place):
+    place.write("de.po", f'{HEADER}#, fuzzy\nmsgid "Delete the folder."\nmsgstr "Weg damit."\n')
+    assert place.run("de.po", "de.po") == []
+    assert (polib.pofile("de.po")[0].msgstr, len(outdated())) == ("Weg damit.", 1)
+    assert place.run("de.po", "de.po", redo=True) == ["Delete the folder."]
 
 
 def test_a_new_template_keeps_a_reviewers_approvals_and_comments(place):
@@ -395,8 +393,10 @@ def test_real_files_are_stable_and_keep_an_edit(place, data):
         out = Path("de", *path.parts[1:])
         note = b"\n\nEine Anmerkung.\n"
         out.write_bytes(wanted[out] + note)
-        path.write_bytes(path.read_bytes() + b"\n\nNew.\n")
         wanted[out] = (wanted[out] + note + b"\nNEW.\n").split()
+    assert place.run() == []
+    for path in Path("en/mkdocs").rglob("*.md"):
+        path.write_bytes(path.read_bytes() + b"\n\nNew.\n")
     assert set(place.run()) == {"New."}
     for path, content in wanted.items():
         assert (

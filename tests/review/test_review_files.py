@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman import DragomanError, DragomanWarning
+from dragoman import DragomanError
 from dragoman.data.corpus import open_corpus
+from dragoman.data.reviews import checksum
 from dragoman.review.decisions import SUFFIXES, ReviewList
 from dragoman.review.entries import ReviewEntry, worst_first
 from dragoman.review.tables import as_csv
@@ -85,12 +86,15 @@ def test_a_record_has_the_place_the_texts_with_their_codes_and_the_doubts(tmp_pa
             "context": "menu",
             "source": "Run `sync`",
             "translation": "`sync`",
+            "correction": "",
+            "approved": False,
             "origin": "model",
             "confidence": 0.333,
             "doubts": ["A part is lost.", "Unsure."],
             "checks": ["missing", "confidence"],
             "match": None,
             "languages": ["en", "de"],
+            "checksum": checksum("`sync`"),
         }
     ]
 
@@ -115,11 +119,10 @@ def test_the_table_opens_in_excel_and_serves_as_a_memory(tmp_path):
     pairs = [('He said, "tea".', "Er sagte: „Tee“."), ("One; two - three", "Eins; zwei – drei")]
     translations = [translated(source, "loop", translation=target) for source, target in pairs]
     ReviewList(path := tmp_path / "a.csv", "utf-8").write(
-        [ReviewEntry.of(one, None) for one in translations]
+        [ReviewEntry.of(one, None)._replace(is_approved=True) for one in translations]
     )
     assert path.read_bytes().startswith(b"\xef\xbb\xbffile,line,key,context,source,translation,")
-    with pytest.warns(DragomanWarning, match="taken as approved"):
-        assert open_corpus([path], "train").read() == pairs
+    assert open_corpus([path], "train").read() == pairs
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

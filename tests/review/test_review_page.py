@@ -45,9 +45,9 @@ def test_the_page_gives_counts_and_doubts_and_each_filter_narrows_it(page, show)
     assert sources(page) == ["cats and dogs", "eggs (2)", "tea"]
 
     page.select_option("#order", "file")
-    assert sources(page) == ["tea", "eggs (2)", "cats and dogs"]
+    assert sources(page) == ["tea", "cats and dogs", "eggs (2)"]
     page.check("#doubted")
-    assert sources(page) == ["eggs (2)", "cats and dogs"]
+    assert sources(page) == ["cats and dogs", "eggs (2)"]
     page.click("#kinds [value=missing]")
     assert sources(page) == ["cats and dogs"]
     page.select_option("#file", "b.md")

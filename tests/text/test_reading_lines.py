@@ -47,7 +47,7 @@ def test_wrong_encoding_names_the_line_and_the_flag(end):
 
 def test_utf16_without_a_mark_is_not_misread():
     content = "A dog.\n".encode("utf-16-le")
-    with pytest.raises(DragomanError, match="--encoding utf-16le"):
+    with pytest.raises(DragomanError, match="--encoding x=utf-16le"):
         read(content)
     assert read(content, "utf-16le") == ["A dog."]
 

@@ -14,6 +14,7 @@ INNER = "inner"
 """The kind of a segment within another, such as a picture's description."""
 
 _LITERAL = re.compile(r"\d+|%(?:\(\w+\)|\d+\$)?[a-z@]|\{\{?\w+\}\}?|</?\w+|https?://\S+")
+_ADDRESS = re.compile(r"\A\]\(\S+")  # after a segment that is all of a link's or a picture's text
 _LONGEST_MARKER = 20  # characters. Longer markup is code, a picture or a subtitle's times
 _KIND = re.compile(
     r"""
@@ -60,10 +61,15 @@ def texts_of(document: Document) -> list[Text]:
     if not isinstance(document, RunningText):
         return [Text.of(segment.content) for segment in document.segments]
     markup: dict[int | None, str] = {}
-    for before, piece in pairwise(document.pieces()):
-        markup.setdefault(piece.segment, before.text)
+    addresses: dict[int | None, set[str]] = {}
+    for one, following in pairwise(document.pieces()):
+        markup.setdefault(following.segment, one.text)
+        addresses[one.segment] = set(_ADDRESS.findall(following.text))
     texts = (Text.of(one.content, markup.get(n)) for n, one in enumerate(document.segments))
-    return [text._replace(kind=text.kind or INNER) for text in texts]
+    return [
+        text._replace(kind=text.kind or INNER, literals=text.literals.union(addresses.get(n, ())))
+        for n, text in enumerate(texts)
+    ]
 
 
 class Link(NamedTuple):

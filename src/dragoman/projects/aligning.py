@@ -133,7 +133,7 @@ def align_files(
     if isinstance(model, Embedder):
         evidence, languages = EncoderEvidence(model_of(model)), named
     else:
-        pipeline = router_of(model).pipeline_for(*named)
+        pipeline = files.pipeline_for(paths[1], router_of(model), *named)
         evidence, languages = TranslatorEvidence(Scorer(pipeline)), pipeline.languages or named
 
     both, errors, lone = list(_file_pairs(*paths)), [], [0, 0]

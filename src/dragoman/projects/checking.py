@@ -172,9 +172,7 @@ class Check:
         source, to = self.source_language or source, to or target
         pipeline, languages = None, None
         if self.translator:
-            router, named = router_of(self.translator), files.language_of(out)
-            to = to or (named if named and router.serves(source, named) else None)
-            pipeline = router.pipeline_for(source, to)
+            pipeline = files.pipeline_for(out, router_of(self.translator), source, to)
             languages = pipeline.languages
         elif to := to or files.language_of(out):
             languages = (

@@ -19,6 +19,8 @@ from dragoman.review.decisions import ReviewList
 from dragoman.system.errors import DragomanError, warn
 from dragoman.system.files import atomically, is_same_file, real_path
 from dragoman.text.languages import find_tag
+from dragoman.translating.pipeline import Pipeline
+from dragoman.translating.routing import Router
 
 SETTINGS = (
     *(".*", "*config.*", "*config.*.json", "*lock.json", "*lock.yaml", "*schema.json"),
@@ -123,6 +125,12 @@ def language_of(path: Path) -> str | None:
         if found := _LANGUAGE_IN_A_NAME.search(name):
             return find_tag("-".join(filter(None, found.groups())))
     return None
+
+
+def pipeline_for(translation: Path, router: Router, source: str | None, to: str | None) -> Pipeline:
+    """If no target is named, the translation's own name may have one."""
+    named = language_of(translation)
+    return router.pipeline_for(source, to or (named if router.serves(source, named) else None))
 
 
 def without_language(name: PurePosixPath) -> str:

@@ -46,6 +46,7 @@ class ReviewEntry(NamedTuple):
 
 def worst_first(entries: Iterable[ReviewEntry]) -> list[ReviewEntry]:
     """By the gravest doubt, then the number of doubts, then the lowest confidence."""
+    # A project's unchanged files are done first, so its entries don't come in the files' order.
     pairs: dict[Languages | None, int] = {}
     in_order = sorted(
         entries, key=lambda x: (pairs.setdefault(x.languages, len(pairs)), x.place.file)

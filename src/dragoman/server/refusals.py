@@ -1,5 +1,6 @@
 """How an error reaches a client: as JSON, or as a page if a person has followed a link."""
 
+import re
 from html import escape
 from typing import Any
 
@@ -12,6 +13,8 @@ from dragoman.server.schemas import Detection
 from dragoman.system.errors import DragomanError
 
 GONE = 499  # no client reads it, but the metrics count it
+
+_ENCODING_FLAG = re.compile(r"--encoding (?:.*=)?([\w-]+)'?")  # with or without a file's name
 
 _RETRY_SECONDS = {429: 1, 503: 10}
 
@@ -45,7 +48,7 @@ async def refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, NotOffered) and error.detected:
         return refusal(request, 400, str(error), detectedLanguage=error.detected.model_dump())
     # A request has a field where the command line has a flag.
-    return refusal(request, 400, str(error).replace("--encoding ", "encoding="))
+    return refusal(request, 400, _ENCODING_FLAG.sub(r"encoding=\1", str(error)))
 
 
 def refusal(

@@ -17,6 +17,7 @@ class Scorer:
     """It gives the aligner a translator's evidence. See `aligning.evidence.Translator`."""
 
     def __init__(self, pipeline: Pipeline):
+        pipeline.without_tag("A text with no tag.")  # refused if the language is still to be named
         self._steps = pipeline.steps
         self.last_step, self.is_pivoted = pipeline.steps[-1], bool(pipeline.via)
         self._language = pipeline.languages[0] if pipeline.languages else None

@@ -25,17 +25,19 @@ from dragoman.translating.splitting import make_source
 # These were chosen with `benchmarks/memory.py`, on its tuning half.
 MOST_COPIED = 0.9  # the share of a step's probability that copying may take
 SHARPNESS = 0.6  # the exponent on a token's ratio of probabilities, new to old
+SHARPER = 1.5  # the same for a second search, if the first has hidden a change
 REJOINING = 0.5  # how much a token counts that doesn't follow the last one written
 _LOOK_AHEAD = 4  # tokens of the match at which a hypothesis that has left it may rejoin it
 _LONGEST_CONTEXT = 4  # tokens that are compared, to find a hypothesis's place in the match
 _SHOWS_A_CHANGE = 2.0  # what a translation gains in log-probability from a change that it has
-_SHOWS_MORE = 3.0  # how much more the model's own must gain, to be taken instead
+_SHOWS_MORE = 3.0  # how much more a freer one must gain, to be taken instead
 _MOST_CHANGES = 6  # of one source, that are looked at
 
 
 class _Wording(NamedTuple):
     tokens: tuple[int, ...]  # of the match's translation, with END
     log_probs: tuple[float, ...]  # for its own source
+    sharpness: float
 
 
 class Guided(Constraint):
@@ -66,7 +68,8 @@ class Guided(Constraint):
         for place, weight in self._weights.items():
             token = self.wording.tokens[place]
             if token in options and token not in copied:
-                ratio = exp(SHARPNESS * min(0.0, options[token] - self.wording.log_probs[place]))
+                loss = options[token] - self.wording.log_probs[place]
+                ratio = exp(self.wording.sharpness * min(0.0, loss))
                 copied[token] = left * weight * ratio
                 left -= copied[token]
         own = 1 - sum(copied.values())
@@ -93,12 +96,14 @@ class Guided(Constraint):
         return Guided(self.rules.advance(token), self.wording, written, place)
 
 
-def guides(inputs: Sequence[ModelInput], decoder: Decoder) -> list[Constraint | None]:
+def guides(
+    inputs: Sequence[ModelInput], decoder: Decoder, sharpness: float = SHARPNESS
+) -> list[Constraint | None]:
     """For each input that has a fuzzy match."""
     matched = {given.source.match: None for given in inputs if given.source.match}
     pairs = [_as_tokens(match, decoder) for match in matched if match]
     wordings = {
-        match: _Wording((*read.tokens, END), tuple(step.log_prob for step in read.steps))
+        match: _Wording((*read.tokens, END), tuple(step.log_prob for step in read.steps), sharpness)
         for match, read in zip(matched, decoder.force(pairs), strict=True)
     }
     return [
@@ -111,9 +116,9 @@ def without_misguided(
     inputs: Sequence[ModelInput],
     found: list[list[Hypothesis]],
     decoder: Decoder,
-    unguided: Callable[[list[ModelInput]], list[list[Hypothesis]]],
+    search: Callable[[list[ModelInput], Sequence[Constraint | None]], list[list[Hypothesis]]],
 ) -> list[list[Hypothesis]]:
-    """What a source changes, its translation must change. Else the model's own takes its place.
+    """What a source changes, its translation must change. Else a freer one takes its place.
 
     A match may be copied whole though its source said the opposite. So each difference is undone
     in turn, and the translation should then become less likely, as the model's own does.
@@ -128,14 +133,17 @@ def without_misguided(
         by_input = {n: [next(scores) for _ in versions[n]] for n in best}
         return {n: [whole - one for one in undone] for n, (whole, *undone) in by_input.items()}
 
-    guided = gains({n: found[n] for n, own in versions.items() if len(own) > 1 and found[n]})
-    suspects = [number for number, own in guided.items() if min(own) < _SHOWS_A_CHANGE]
-    plain = dict(zip(suspects, unguided([inputs[n] for n in suspects]), strict=True))
     found = list(found)
-    for number, own in gains({n: best for n, best in plain.items() if best}).items():
-        pairs = zip(guided[number], own, strict=True)
-        if any(x < _SHOWS_A_CHANGE and y - x > _SHOWS_MORE for x, y in pairs):
-            found[number] = plain[number]
+    shown = gains({n: found[n] for n, own in versions.items() if len(own) > 1 and found[n]})
+    for is_guided in (True, False):
+        suspects = {n: inputs[n] for n, own in shown.items() if min(own) < _SHOWS_A_CHANGE}
+        some = list(suspects.values())
+        rules = guides(some, decoder, SHARPER) if is_guided else ()
+        freer = dict(zip(suspects, search(some, rules), strict=True))
+        for number, own in gains({n: best for n, best in freer.items() if best}).items():
+            pairs = zip(shown[number], own, strict=True)
+            if any(x < _SHOWS_A_CHANGE and y - x > _SHOWS_MORE for x, y in pairs):
+                found[number], shown[number] = freer[number], own
     return found
 
 

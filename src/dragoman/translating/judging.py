@@ -1,6 +1,7 @@
 """What a model suspects of translations that it did not write: omissions, inventions, changes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from statistics import median
@@ -115,8 +116,9 @@ def _changed_words(scorer: Scorer, pairs: Sequence[Pair]) -> dict[Pair, Doubt]:
     suspects = {}
     for pair, candidates in zip(near, found, strict=True):
         own = max((x.text for x in candidates), key=lambda x: _compared(x, pair[1]).ratio())
-        same = sum(block.size for block in _compared(own, pair[1]).get_matching_blocks())
-        other = max(len(_WORD.findall(text)) for text in (own, pair[1])) - same
+        words = Counter(_words(own)), Counter(_words(pair[1]))
+        same = (words[0] & words[1]).total()
+        other = max(side.total() for side in words) - same
         if 0 < other <= _MOST_OTHER_WORDS and same >= _SAME_WORDS_FOR_EACH * other:
             suspects[pair] = own
     theirs = scorer.log_probs(list(suspects))
@@ -129,6 +131,9 @@ def _changed_words(scorer: Scorer, pairs: Sequence[Pair]) -> dict[Pair, Doubt]:
 
 
 def _compared(one: str, other: str) -> SequenceMatcher[str]:
+    return SequenceMatcher(None, _words(one), _words(other))
+
+
+def _words(text: str) -> list[str]:
     """A bare decoder drops a letter that it cannot spell, which for T5 is a capital such as Ü."""
-    words, others = (_WORD.findall(_RARE_CAPITAL.sub("", text).lower()) for text in (one, other))
-    return SequenceMatcher(None, words, others)
+    return _WORD.findall(_RARE_CAPITAL.sub("", text).lower())

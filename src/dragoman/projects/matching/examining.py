@@ -28,8 +28,11 @@ class Examiner:
     ):
         """With `suspects_existing`, the models look at text of unknown origin as it is read."""
         self.suspects_existing = suspects_existing
-        self.languages, self._encoder = languages, encoder
-        self._scorer = Scorer(pipeline) if pipeline else None
+        self.languages, self._pipeline, self._encoder = languages, pipeline, encoder
+
+    @cached_property
+    def _scorer(self) -> Scorer | None:
+        return Scorer(self._pipeline) if self._pipeline else None
 
     @cached_property
     def _evidence(self) -> "Evidence":

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from dragoman.checks.copying import needs_translating
 from dragoman.projects.matching.examining import Examiner
@@ -111,7 +112,7 @@ class Recorder:
             return replace(old, seen=text.seen)
 
         if found[0].is_for_another_source or (
-            found[0].may_be_stale and not old and self.index.has_for_another_source(text)
+            found[0].may_be_stale and not old and self._is_anothers(text)
         ):
             # msgmerge has copied it from a like message. It is nobody's translation of this one.
             return replace(text, source=())
@@ -121,6 +122,13 @@ class Recorder:
             is_suspect = self.index.is_machine_text(text) or text.source == text.translation
             origin = "existing" if is_new_here or is_suspect else "corrected"
         return self._new(unit, source, origin)
+
+    def _is_anothers(self, record: Record) -> bool:
+        return record.seen[0] in self._confirmed or self.index.has_for_another_source(record)
+
+    @cached_property
+    def _confirmed(self) -> set[str]:
+        return {seen_as(text.content) for text in self.texts if text.is_approved}
 
     def _source_of(self, unit: Unit, found: list[Found]) -> Segment:
         """A text and its source may both have changed since the last run, in either order."""
