@@ -367,3 +367,28 @@ def test_real_files_come_back_with_the_same_content(data):
     for path in paths:
         content = path.read_bytes()
         assert units(unchanged(path.name, content)) == units(content)
+
+
+def test_a_trados_file_keeps_confirmed_and_locked_segments_and_marks_new_ones_as_drafts():
+    states = 'conf="Translated"', 'locked="true"', ""
+    marks = "".join(f'<sdl:seg id="{n}" {state}/>' for n, state in enumerate(states, start=1))
+    unit = segmented(["One cat.", "Two dogs.", "Three cows."], ["Eine Katze.", "", ""])
+    content = xliff_1(f"{unit}<sdl:seg-defs>{marks}</sdl:seg-defs>").replace(
+        "version=", 'xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" version='
+    )
+    found = convert("a.docx.sdlxliff", content).decode()
+    assert inner("mrk", found)[3:] == ["Eine Katze.", "", "THREE COWS."]
+    assert '<sdl:seg id="1" conf="Translated"/>' in found
+    assert '<sdl:seg id="3" conf="Draft" origin="mt"' in found
+
+
+def test_a_memoq_file_keeps_confirmed_units_and_marks_new_ones_as_the_machines():
+    content = (
+        xliff_1("<source>cat</source><target>Katze</target>", "<source>dog</source><target/>")
+        .replace("version=", 'xmlns:mq="MQXliff" version=')
+        .replace('id="u0"', 'id="u0" mq:status="ManuallyConfirmed"')
+        .replace('id="u1"', 'id="u1" mq:status="NotStarted"')
+    )
+    found = convert("a.mqxliff", content).decode()
+    assert inner("target", found) == ["Katze", "DOG"]
+    assert re.findall(r'mq:status="(\w+)"', found) == ["ManuallyConfirmed", "MachineTranslated"]

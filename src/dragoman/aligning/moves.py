@@ -74,10 +74,11 @@ def _reassigned(
 
     pairs = []
     for (i, j), lead in leads.items():
-        # Two pairs may also be nearly as good crosswise.
+        # Two pairs may also be nearly as good crosswise, which takes only one move.
         for other in (other for _, other in rivals[0, i] if other != j):
             if (crosswise := (paired.get((1, other), -1), j)) in merits:
                 both = merits[i, j] + merits[crosswise[0], other]
+                both -= _IN_ORDER * ({(i, j), (crosswise[0], other)} <= in_order.keys())
                 lead = min(lead, both - merits[i, other] - merits[crosswise])
         chance = 1 / (1 + math.exp(-max(lead, -_WELL_SUPPORTED)))
         chance = min(chance, in_order[i, j].probability) if (i, j) in in_order else chance

@@ -23,6 +23,11 @@ def arguments(parser: ArgumentParser, typed: list[str]) -> list[str]:
     known, own = _actions(_translate_parser()), _actions(parser)
     settings = _settings()
     refuse_unknown(settings, known, str(PATH))
+    if "force" in settings:
+        raise DragomanError(
+            f"{PATH}: force would replace people's texts in every run. Give it only on the "
+            "command line."
+        )
     if "file" not in settings or ("update" in own and "model" not in settings):
         raise DragomanError(f'{PATH} must have a model and a source, as in folder = "docs".')
     if "update" in own:  # one file is a project too

@@ -33,7 +33,7 @@ source unattended, so only a text that is short too counts as an omission."""
 # most often written for an earlier source.
 _MOST_OTHER_WORDS = 2
 _SAME_WORDS_FOR_EACH = 3
-_LEAST_LOSS = 6.0  # in log-probability
+_LEAST_LOSS = 5.0  # in log-probability
 _WORTH_A_SEARCH = 0.5  # the share of its words that the greedy translation has too
 _FEWEST_TO_TELL, _LIKE_THE_MODEL = 10, 0.85
 """So many sentences, most of which share less with the model's, are a person's. They choose other

@@ -1,0 +1,48 @@
+"""The checks that judge a person's text, with no model."""
+
+import json
+
+import pytest
+from converting import opened
+
+from dragoman.checks.text import check_text
+
+
+def kinds(name, source, translation):
+    own, other = (
+        opened(name, json.dumps({"a": text}) if name == "a.json" else text).segments[0]
+        for text in (source, translation)
+    )
+    return [doubt.kind for doubt in check_text(own, other.content, ("en", "de"))]
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "translation"),
+    [
+        ("a.json", "Copy %s to %d places", "An %2$d Orte %1$s kopieren"),
+        ("a.json", "Hello {name}", "Hallo { name }"),
+        ("a.json", "Creative Commons", "Creative Commons"),
+        ("a.json", "It costs 1,000.50 euros.", "Es kostet 1.000,50 Euro."),
+        ("a.md", "See [the *page*](a.md).", "Siehe [die Seite](de/a.md)."),
+        ("a.md", "Ann Lee, “How to give a talk”", "Ann Lee, “How to give a talk”"),
+    ],
+)
+def test_what_a_translator_may_change_is_no_doubt(name, source, translation):
+    assert kinds(name, source, translation) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "translation", "kind"),
+    [
+        ("a.json", "Hello {name}", "Hallo {nme}", "code"),
+        ("a.json", "You have %d files", "Du hast Dateien", "code"),
+        ("a.json", "Copy %s to %d places", "An %d Orte %s kopieren", "code"),
+        ("a.json", "It is <b>new</b> here", "Es ist neu hier", "code"),
+        ("a.json", "The file was not saved.", "The file was not saved.", "absent"),
+        ("a.json", "Wait 30 days.", "Warte 20 Tage.", "number"),
+        ("a.md", "See [the page](a.md).", "Siehe die Seite.", "markup"),
+        ("a.md", "Run `make all` now.", "Starte jetzt `make`.", "markup"),
+    ],
+)
+def test_what_is_broken_is_named(name, source, translation, kind):
+    assert kinds(name, source, translation) == [kind]

@@ -1,0 +1,95 @@
+"""`check` names what is wrong with anyone's translation, and writes nothing but its list."""
+
+import json
+from pathlib import Path
+
+import pytest
+from workplace import fill_in, table
+
+from dragoman import check
+
+SOURCE = {"a": "Hello {name}", "b": "Wait 30 days.", "c": "Save"}
+RIGHT = {"a": "Hallo {name}", "b": "Warte 30 Tage.", "c": "Sichern"}
+
+
+def everything():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("change", "statuses", "said"),
+    [
+        ({}, [0, 0], "3 segments: 3 existing. No doubts."),
+        ({"a": "Hallo {nme}"}, [3, 3], "fault: en.json, line 1, a: The source has {name}"),
+        ({"c": ""}, [3, 3], "c: The translation is missing."),
+        ({"b": "Warte 20 Tage."}, [0, 3], "warning: en.json, line 1, b: The source has 30"),
+        ({"d": "Nur hier"}, [0, 3], "The source has no text that this translates."),
+    ],
+)
+def test_a_fault_fails_and_a_suspicion_fails_only_when_strict(place, cli, change, statuses, said):
+    place.write("en.json", json.dumps(SOURCE))
+    place.write("de.json", json.dumps(RIGHT | change))
+    before = everything()
+    runs = [cli("check", "en.json", "de.json", *flags) for flags in ([], ["--strict"])]
+    assert ([status for status, *_ in runs], everything()) == (statuses, before)
+    assert said in runs[0][2]
+
+
+def test_a_folder_is_checked_against_its_ledger(place):
+    place.write("en/a.md", "One cat.\n\nSee [two dogs](b.md).\n")
+    place.run(review=None)
+    assert check("en", "de") == []
+    place.edit("en/a.md", "cat", "hen")
+    place.write("en/b.md", "Three cows.\n")
+    before = everything()
+    found = [(one.file, one.line, one.doubts[0].kind, one.is_fault) for one in check("en", "de")]
+    assert found == [("en/a.md", 1, "outdated", True), ("en/b.md", 1, "absent", True)]
+    assert everything() == before
+
+
+def test_an_approval_in_the_ledger_or_in_the_list_is_honoured(place):
+    place.write("en/a.json", json.dumps(SOURCE))
+    place.write("de/a.json", json.dumps(RIGHT | {"a": "Hallo"}))
+    assert [one.key for one in check("en", "de", review="review.csv")] == ["a"]
+    fill_in({"Hello {name}": {"approved": "x"}})
+    assert (check("en", "de", review="review.csv"), table()[0]["doubts"]) == ([], "")
+    assert len(check("en", "de")) == 1
+    place.run(review="review.csv")
+    assert check("en", "de") == []
+
+
+def test_a_bilingual_file_is_checked_alone(place, cli):
+    entries = {"%d cats": "Katzen", "Dogs": "", "Cows": "Kühe"}
+    po = "".join(f'\nmsgid "{one}"\nmsgstr "{other}"\n' for one, other in entries.items())
+    place.write("de.po", f'msgid ""\nmsgstr "Language: de\\n"\n{po}')
+    assert [(x.source, x.doubts[0].kind) for x in check("de.po")] == [
+        ("%d cats", "code"),
+        ("Dogs", "absent"),
+    ]
+    place.write("a.md", "One cat.")
+    assert cli("check", "a.md") == (
+        1,
+        "",
+        "error: a.md holds only one language. Name its translation too.\n",
+    )
+
+
+def test_a_model_finds_an_omission_and_an_invention_but_doubts_no_rewording(real):
+    sources = [
+        "Open the settings and then choose the language that you want to use.",
+        "The server is not available today.",
+        "You can delete the file if you no longer need it.",
+    ]
+    translations = [
+        "Öffne die Einstellungen.",
+        "Meine Katze frisst gern Fisch.",
+        "Wer die Datei nicht mehr braucht, kann sie einfach löschen.",
+    ]
+    for name, texts in (("en.json", sources), ("de.json", translations)):
+        real.write(name, json.dumps(dict(zip("abc", texts, strict=True))))
+    assert check("en.json", "de.json") == []
+    found = check("en.json", "de.json", model=real.translator)
+    assert [(x.key, x.doubts[0].kind, x.is_fault) for x in found] == [
+        ("a", "missing", False),
+        ("b", "invented", False),
+    ]
