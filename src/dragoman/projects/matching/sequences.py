@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from rapidfuzz.distance import Indel, Levenshtein
 
@@ -21,7 +21,7 @@ def same_in_order(old: Sequence[Hashable], new: Sequence[Hashable], edits: bool)
     return [(block.a + n, block.b + n) for block in blocks for n in range(block.size)]
 
 
-def same_anywhere(old: dict[int, Hashable], new: dict[int, Hashable]) -> list[Pair]:
+def same_anywhere(old: Mapping[int, Hashable], new: Mapping[int, Hashable]) -> list[Pair]:
     """Among some of the items, by their indexes. Equal ones are paired in their order."""
     waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for index, item in old.items():
