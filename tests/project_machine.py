@@ -27,6 +27,7 @@ from lxml import etree
 from project_files import FAMILIES
 
 from dragoman import DragomanError, Translator, export_memory, localise
+from dragoman.projects.records.recorded import RecordedOutputs
 from dragoman.translating.decoding import Decoder
 from dragoman.translating.sentences import SentenceTranslator
 
@@ -393,7 +394,8 @@ class Team:
         now = snapshot()
         if not all(now.values()):
             return  # an empty output counts as none, so the next run fills it
-        self.translate()
+        with mock.patch.object(RecordedOutputs, "has", lambda *_: False):  # so that it reads all
+            self.translate()
         assert {path: x for path, x in snapshot().items() if now.get(path) != x} == {}, "unstable"
 
     def is_in_another_text(self, line, kept, entries):
@@ -445,7 +447,9 @@ def play(family, pairs, translator, seed):
     """One sequence, in a folder of its own. Returns what it has counted."""
     with (
         tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as cache,
         chdir(folder),
+        mock.patch.dict(os.environ, DRAGOMAN_CACHE=cache),
         mock.patch("os.fsync", lambda _: None),
     ):
         team = Team(family, pairs, translator, seed)

@@ -42,6 +42,7 @@ def test_a_command_with_its_own_arguments_ignores_it(place, command):
         (SETTINGS + 'strict = "yes"', "must be true or false"),
         (SETTINGS + "beam = [1, 2]", "must be a text or a number"),
         (SETTINGS + "force = true", "only on the command line"),
+        (SETTINGS + 'review = ""', "review is empty"),
         ('model = "m"', "must have a model and a source"),
         ("model = m", "line 1"),
     ],

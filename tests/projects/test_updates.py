@@ -249,6 +249,21 @@ def test_a_memory_replaces_the_models_translation_but_not_a_persons(place, name)
     assert all(one in place.read(f"de/{name}") for one in ("Eine Katze.", "Zwei Hunde.", "THREE"))
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_an_output_that_is_not_parsed_again_gives_the_same_list(place, monkeypatch, name):
+    place.write(f"en/{name}", FILES[name])
+    place.run()
+    place.edit(f"de/{name}", "TWO DOGS.", "Zwei (Hunde.")
+    lists = []
+    for _ in range(2):
+        place.run()
+        lists.append(reviewed())
+        if name not in ("a.po", "a.xlf", "a.xcstrings"):
+            monkeypatch.setattr("dragoman.projects.updating.Recorder", None)
+    assert lists[0] == lists[1]
+    assert lists[0][0]["checks"] == ["punctuation"]
+
+
 def test_a_key_is_added_after_a_corrected_last_one(place):
     place.write("en/a.json", FILES["a.json"])
     place.run()

@@ -75,6 +75,8 @@ def _words(name: str, value: object, action: Action) -> Iterator[str]:
             raise DragomanError(f"{PATH}: {name} is {value!r}, but must be true or false.")
         yield from [name] * value
         return
+    if value == "":
+        raise DragomanError(f"{PATH}: {name} is empty. Fill it in, or remove it.")
     values = value if isinstance(value, list) else [value]
     may_repeat = name in ("to", "copy", "glossary", "memory", "with", "encoding")
     if any(isinstance(one, bool | dict | list) for one in values) or (

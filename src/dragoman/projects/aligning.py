@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dragoman import formats
 from dragoman.aligning.aligner import align_texts
@@ -107,11 +107,11 @@ def align(
 
 
 def load_model(
-    name: StrPath, to: str | None, source: str | None, **engine: object
+    name: StrPath, to: str | None, source: str | None, **engine: Any
 ) -> Translator | Embedder:
     if Bundle.outline(folders_of(name)[0]).task == EMBEDDING:
-        return Embedder.load(name, **engine)  # type: ignore[arg-type]
-    return Translator.load(name, to=to, source=source, **engine)  # type: ignore[arg-type]
+        return Embedder.load(name, **engine)
+    return Translator.load(name, to=to, source=source, **engine)
 
 
 def align_files(

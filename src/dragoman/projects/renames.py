@@ -11,6 +11,7 @@ from dragoman.projects.records.record import FileRecord, Record, identity_of, se
 from dragoman.system.errors import DragomanError, quietly
 
 _LEAST_SHARED = 0.5  # of the segments that the longer of the two versions has
+_LEAST_SHARED_OF_OUTPUTS = 0.25  # that one has vanished as another appeared speaks for it too
 
 
 def renamed(
@@ -29,13 +30,14 @@ def renamed(
         segments = formats.extract(replace(reader.source(item), content=content)).segments
         return {seen_as(segment.content) for segment in segments}
 
-    pairs = dict(_alike(items, sources, orphans, lambda record: record.parts))
+    pairs = dict(_alike(items, sources, orphans, lambda record: record.parts, _LEAST_SHARED))
     taken = {file.name for file in pairs.values()}
     items = [x for x in items if x not in pairs and (reader.ledger.out / x.name).is_file()]
     orphans = [
         x for x in orphans if x.name not in taken and not (reader.ledger.out / x.name).exists()
     ]
-    return [*pairs.items(), *_alike(items, translations, orphans, lambda record: record.seen)]
+    more = _alike(items, translations, orphans, lambda x: x.seen, _LEAST_SHARED_OF_OUTPUTS)
+    return [*pairs.items(), *more]
 
 
 def _alike(
@@ -43,6 +45,7 @@ def _alike(
     parts_of_item: Callable[[Item], set[Hashable]],
     files: Sequence[FileRecord],
     parts_of_record: Callable[[Record], Sequence[Hashable]],
+    least_shared: float,
 ) -> Iterator[tuple[Item, FileRecord]]:
     owners: defaultdict[Hashable, list[int]] = defaultdict(list)
     sizes = []
@@ -63,6 +66,6 @@ def _alike(
             n for part in parts for n in owners.get((kind, part), ()) if n not in taken
         )
         for number, count in shared.most_common(1):
-            if count >= _LEAST_SHARED * max(len(parts), sizes[number]):
+            if count >= least_shared * max(len(parts), sizes[number]):
                 taken.add(number)
                 yield item, files[number]

@@ -21,6 +21,7 @@ from dragoman.projects.reading import Reader, in_encoding_of, read_if_there
 from dragoman.projects.records.index import Index
 from dragoman.projects.records.ledger import Ledger, open_ledger
 from dragoman.projects.records.record import FileRecord
+from dragoman.projects.records.recorded import RecordedOutputs
 from dragoman.projects.renames import renamed
 from dragoman.projects.updating import FileUpdate, Policy
 from dragoman.review.decisions import Decision, ReviewList
@@ -104,6 +105,7 @@ class _Pass:
         examiner = Examiner(pipeline.languages, pipeline, pipeline.encoder)
         self.reader = Reader(ledger, project.encoding, self.index, examiner)
         self.policy = Policy(pipeline.memory.has, project.redo, project.force)
+        self._recorded = RecordedOutputs(ledger, project.encoding)
         self._pending: list[Item] = []
         self._renamed: set[str] = set()
         self._told: set[int] = set()  # hashes of the doubted texts that the ledger had at the start
@@ -159,8 +161,15 @@ class _Pass:
         old = read_if_there(self.out / item.name)
         if not old or self.reader.is_plain_output(item):
             return None
+        review = self.project.review
+        has_decisions = review and review.has_decisions_for(str(item.path))
         try:
             with quietly():  # what is worth a warning is read again when it is written
+                if self._recorded.has(item.name, old) and not has_decisions:
+                    update = self.reader.update(item, None)
+                    if update.is_as_recorded(self.policy):
+                        self._recorded.add(item.name, old)
+                        return self._outcome(item, "unchanged", update)._replace(fresh=())
                 update = self.reader.update(item, old)
         except UnreadableOutput:
             if self.project.force:
@@ -168,11 +177,9 @@ class _Pass:
             raise
         self._told.update(hash((x.pair, x.doubts)) for x in update.file.records if x.doubts)
         self.ledger.put(update.recorded)
-        review = self.project.review
-        if (review and review.has_decisions_for(str(item.path))) or not update.is_up_to_date(
-            self.policy
-        ):
+        if has_decisions or not update.is_up_to_date(self.policy):
             return None
+        self._recorded.add(item.name, old)
         return self._outcome(item, "unchanged", update)
 
     def _copy(self, item: Item) -> Outcome:
@@ -199,6 +206,7 @@ class _Pass:
                 yield from self._translate(group)
                 group, characters, held = [], 0, 0
         yield from self._translate(group)
+        self._recorded.save()
 
     def _plan(self, item: Item) -> _Waiting:
         old, review = read_if_there(self.out / item.name), self.project.review
@@ -265,6 +273,7 @@ class _Pass:
                     f"edit, such as to its layout, is only in {back_up(out, self.out)}."
                 )
             self.ledger.put_with_output(result.record, content, old)
+        self._recorded.add(item.name, content)
         forget_output(out)
 
         if result.removed:

@@ -71,6 +71,21 @@ class FileUpdate:
             return False
         return not self.output.has_other_changes(self.file, self.units)
 
+    def is_as_recorded(self, policy: Policy) -> bool:
+        """For an update with no output: whether one that is as its records say is up to date."""
+        if policy.redo or policy.force or self.output.is_gap_due:
+            return False
+        for unit in self.units:
+            record = unit.live
+            if not (record and unit.source):
+                if unit.source or (record and record.source):
+                    return False
+            elif not unit.is_current or (
+                not record.is_persons and policy.is_in_memory(unit.source)
+            ):
+                return False
+        return not self.output.has_other_changes(self.file, self.units)
+
     def correct(self, unit: Unit, correction: Record) -> None:
         """From the review list. If it is for an earlier source, it is only remembered."""
         is_current = unit.source and correction.identity == identity_of(unit.source)
@@ -154,8 +169,7 @@ class FileUpdate:
             record = Record.found(unit.source, [supplied], "memory")
             record = record.with_doubts(*self.examiner.faults(unit.source, supplied))
         if record:
-            place = {"context": unit.source.context, "count": unit.source.count}
-            unit.record = replace(record, **place).after(unit.record)  # type: ignore[arg-type]
+            unit.record = record.for_source(unit.source).after(unit.record)
         else:
             self._due.append(unit)
 
@@ -197,9 +211,7 @@ class FileUpdate:
 
     def _hold(self, unit: Unit, record: Record) -> None:
         """An unsure text stays where it is, whatever becomes of the source beside it."""
-        source = Record.found(unit.source or Segment([]), [], "missing")
-        place = {"source": source.source, "context": source.context, "count": source.count}
-        unit.record = replace(record, **place).after(record)  # type: ignore[arg-type]
+        unit.record = record.for_source(unit.source or Segment([])).after(record)
 
     def finish(self, translations: Sequence[Translated]) -> Result:
         live = {stored(unit.source.content) for unit in self.units if unit.source}

@@ -6,6 +6,7 @@ The user's cache has a digest of each single file that we wrote. A file that sti
 import hashlib
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -21,8 +22,8 @@ BACKUPS = ".dragoman-backups"
 def is_our_output(path: Path) -> bool:
     """Whether `write_output` wrote it, and nobody has changed it since."""
     with suppress(OSError):
-        digests = _digests_path(path).read_text("ascii").split()
-        return _digest(path.read_bytes()) in digests
+        digests = read_digests(path)
+        return bool(digests) and _digest(path.read_bytes()) in digests
     return False
 
 
@@ -43,10 +44,21 @@ def write_output(path: Path, content: bytes, force: bool, advice: str = "") -> N
         partial.write_bytes(content)
         # Both versions count, in case the run stops before the new one is in its place.
         versions = [content, *([path.read_bytes()] if is_our_output(path) else [])]
-        with suppress(OSError, DragomanError):  # without a cache, the next run needs --force
-            _digests_path(path).parent.mkdir(parents=True, exist_ok=True)
-            with atomically(_digests_path(path), clears=False) as digests:
-                digests.write_text("\n".join(map(_digest, versions)), "ascii")
+        write_digests(path, map(_digest, versions))  # without a cache, the next run needs --force
+
+
+def read_digests(path: Path) -> list[str]:
+    """Those that the cache has for that file."""
+    with suppress(OSError):
+        return _digests_path(path).read_text("ascii", "replace").split()
+    return []
+
+
+def write_digests(path: Path, digests: Iterable[str]) -> None:
+    with suppress(OSError, DragomanError):
+        _digests_path(path).parent.mkdir(parents=True, exist_ok=True)
+        with atomically(_digests_path(path), clears=False) as partial:
+            partial.write_text("\n".join(digests), "ascii")
 
 
 def forget_output(path: Path) -> None:

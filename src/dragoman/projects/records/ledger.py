@@ -103,6 +103,9 @@ class Ledger:
             return None
         return file_of(json.loads(line) for line in self._files[name].split(b"\n") if line)
 
+    def lines_of(self, name: str) -> bytes:
+        return self._files.get(name, b"")
+
     def files(self) -> Iterator[FileRecord]:
         return filter(None, map(self.get, self.names))
 

@@ -117,6 +117,10 @@ class Record:
     def with_doubts(self, *doubts: Doubt) -> "Record":
         return replace(self, doubts=tuple(dict.fromkeys((*self.doubts, *doubts))))
 
+    def for_source(self, segment: Segment) -> "Record":
+        source = stored(segment.content)
+        return replace(self, source=source, context=segment.context, count=segment.count)
+
     def as_approved(self) -> "Record":
         return replace(self, approved=True, doubts=())
 
