@@ -24,6 +24,8 @@ nav:
       - guides/glossaries.md
       - guides/review.md
       - guides/projects.md
+      - guides/adopting.md
+      - guides/aligning.md
       - guides/server.md
       - guides/quickstart-zh.md
   - "Guides: training":

@@ -68,3 +68,11 @@ def test_a_workbook_with_no_two_columns_is_refused(tmp_path):
     openpyxl.Workbook().save(path := tmp_path / "terms.xlsx")
     with pytest.raises(DragomanError, match="no sheet with two columns"):
         read(path)
+
+
+def test_a_sheet_that_is_too_wide_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["en", "de", *[None] * 200, "far"])
+    book.save(path := tmp_path / "terms.xlsx")
+    with pytest.raises(DragomanError, match="beyond column 200"):
+        read(path)

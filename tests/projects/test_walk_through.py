@@ -1,6 +1,5 @@
-"""The commands of the guide to projects, as they stand, with a small model on a hub on loopback."""
+"""The guides to projects print what they say, with t5-small on a hub on loopback."""
 
-import json
 import os
 import re
 import shutil
@@ -10,32 +9,34 @@ from pathlib import Path
 
 import pytest
 from hubs import hub
-from pretrained import save_t5
+from huggingface_hub import hf_hub_download
+from places import ROOT
 
-ROOT = Path(__file__).parents[2]
+MODEL = "google-t5/t5-small"
+VARYING = re.compile(r"\d+[.:]\d+")  # times and scores
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory, t5):
+    """The hub has no other model, so `en:de` means the same wherever the tests run."""
+    for name in ("config.json", "spiece.model", "model.safetensors"):
+        folder = Path(hf_hub_download(MODEL, name)).parent
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with hub({MODEL: folder}, tmp_path_factory.mktemp("cache")) as (variables, _):
+        yield os.environ | variables | {"PATH": path}
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
-def test_the_walk_through_does_what_it_says(tmp_path):
-    tasks = {f"translation_en_to_{to}": {"prefix": f"translate {to}: "} for to in ("de", "fr")}
-    save_t5(tmp_path / "t5", task_specific_params=tasks)
+@pytest.mark.parametrize("guide", ["projects.md", "adopting.md", "aligning.md"])
+def test_a_guide_prints_what_it_says(tmp_path, environment, guide):
     app = shutil.copytree(ROOT / "examples/app", tmp_path / "app")
-    page = (ROOT / "docs/guides/projects.md").read_text("utf-8")
-    blocks = [
-        "\n".join(re.findall(r"^\$ (.*)", block, re.M))
-        for block in re.findall(r"```console\n(.*?)```", page, re.S)
-    ]
-    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
-    with hub({"google-t5/t5-small": tmp_path / "t5"}, tmp_path / "cache") as (variables, _):
-        options = {"cwd": app, "env": os.environ | variables | path, "capture_output": True}
-        runs = [subprocess.run(["bash", "-ec", one], text=True, **options) for one in blocks]
-    assert [run.stderr for run in runs if run.returncode] == []
-    first, _, update, flow, adapted = runs
-
-    assert "6 files: 4 written, 2 copied." in first.stderr
-    assert "6 files: 4 written, 2 unchanged. 4 new segments." in update.stderr
-    assert "was corrected to “Deine 5 GB sind belegt.”" in (app / "review.html").read_text("utf-8")
-    assert flow.stdout == "Deine 10 GB sind belegt.\n"
-    assert "3 files: 3 unchanged." in adapted.stderr
-    strings = json.loads((app / "locales/de/strings.json").read_text("utf-8"))
-    assert strings["save"] == "Notiz sichern"
+    page = (ROOT / "docs/guides" / guide).read_text("utf-8")
+    blocks = re.findall(r"```console\n(.*?)```", page, re.S)
+    assert blocks
+    for block in blocks:
+        script = ["bash", "-ec", "\n".join(re.findall(r"^\$ (.*)", block, re.M))]
+        run = subprocess.run(script, cwd=app, env=environment, capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
+        said = VARYING.sub("", run.stdout + run.stderr)
+        printed = (line for line in block.splitlines() if not line.startswith(("$ ", "…")))
+        assert [line for line in printed if VARYING.sub("", line) not in said] == []

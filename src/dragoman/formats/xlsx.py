@@ -16,6 +16,7 @@ from dragoman.formats.ooxml.paragraphs import (
     read_paragraphs,
     write_paragraphs,
 )
+from dragoman.system.errors import DragomanError
 from dragoman.text import xmlfiles
 from dragoman.text.segments import Code, Segment, Translated
 from dragoman.text.xmlfiles import Element
@@ -111,6 +112,10 @@ def read_sheets(file: SourceFile) -> dict[str, list[tuple[int, list[str]]]]:
         if root is not None and sheet.get("state", "visible") == "visible":
             rows = [(row, _cells(row, shared)) for row in root.iter("{*}row")]
             width = max((max(cells, default=-1) + 1 for _, cells in rows), default=0)
+            if width > _MOST_COLUMNS:
+                raise DragomanError(
+                    f"{file.name} has text beyond column {_MOST_COLUMNS}. Delete those columns."
+                )
             sheets[sheet.get("name", "")] = [
                 (_row_number(row, number), [cells.get(column, "") for column in range(width)])
                 for number, (row, cells) in enumerate(rows, start=1)
@@ -134,7 +139,7 @@ def _cells(row: Element, shared: Sequence[Element]) -> dict[int, str]:
         )
         strings = [_text_of(string) for string, _ in _strings(cell, shared)]
         text = strings[0] if strings else cell.findtext("{*}v") or ""
-        if column < _MOST_COLUMNS and (text := " ".join(text.replace(_RETURN, "").split())):
+        if text := " ".join(text.replace(_RETURN, "").split()):
             cells[column] = text
     return cells
 

@@ -194,9 +194,11 @@ class Check:
             for unit, row in rows.items()
             if row.content and row.segment.content and not row.is_approved
         }
-        suspicions = dict(zip(pairs, examiner.suspicions([*pairs.values()]), strict=True))
+        faults = {unit: examiner.faults(*pair) for unit, pair in pairs.items()}
+        sound = {unit: pair for unit, pair in pairs.items() if "code" not in dict(faults[unit])}
+        suspicions = dict(zip(sound, examiner.suspicions([*sound.values()]), strict=True))
         for unit, translated in rows.items():
-            found = (*examiner.faults(*pairs[unit]), *suspicions[unit]) if unit in pairs else ()
+            found = (*faults.get(unit, ()), *suspicions.get(unit, ()))
             # A model's doubt of a placeholder is about its place. The check says if it is broken.
             certain = {one.kind for one in found} | ({x.kind for x in translated.doubts} - {"code"})
             kinds = {doubt.kind for doubt in translated.doubts}

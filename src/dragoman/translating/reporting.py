@@ -13,6 +13,8 @@ def described(translated: Translated, doubt: Doubt) -> str:
     where = str(translated.segment.place) or repr(opening(spelt_out(translated.segment.content)))
     context = translated.segment.context
     key = f", {opening(context)}" if context not in where else ""
+    if not (context or translated.segment.content):  # only the translation has it
+        key = f", “{opening(spelt_out(translated.content))}”"
     return f"{where}{key}: {doubt.message}"
 
 

@@ -162,9 +162,11 @@ class Recorder:
             return record.with_doubts(UNSURE)
         if found[0].may_be_stale and not unit.live:
             record = record.with_doubts(MARKED_STALE)
-        self._unchecked += [unit] if origin == "existing" else []
         content = as_one_text(one.content for one in found)
-        return record.with_doubts(*self.examiner.faults(source, content))
+        record = record.with_doubts(*self.examiner.faults(source, content))
+        # To a model, a broken placeholder reads as an invention.
+        self._unchecked += [unit] if origin == "existing" and not record.has_doubt("code") else []
+        return record
 
     def _check(self, units: Sequence[Unit]) -> None:
         records = {unit: unit.record for unit in self._unchecked if unit.record}
