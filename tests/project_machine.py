@@ -369,7 +369,7 @@ class Team:
         """Rule 5: each line of a text that stays is as it was, and a second run writes nothing."""
         for name, entries in before.items():
             path = Path("de", name)
-            if not entries or name.endswith(".docx"):
+            if not (entries and self.texts(name)) or name.endswith(".docx"):
                 continue
             lines = {line.rstrip(b",") for line in path.read_bytes().splitlines()}
             kept = [

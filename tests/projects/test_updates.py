@@ -216,6 +216,11 @@ FILES = {
         indent=2,
     ),
 }
+FILES["a.mqxliff"] = (
+    FILES["a.xlf"]
+    .replace("<xliff", '<xliff xmlns:mq="MQXliff"')
+    .replace("<trans-unit", '<trans-unit mq:status="NotStarted"')
+)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -258,7 +263,7 @@ def test_an_output_that_is_not_parsed_again_gives_the_same_list(place, monkeypat
     for _ in range(2):
         place.run()
         lists.append(reviewed())
-        if name not in ("a.po", "a.xlf", "a.xcstrings"):
+        if name not in ("a.po", "a.xlf", "a.mqxliff", "a.xcstrings"):
             monkeypatch.setattr("dragoman.projects.updating.Recorder", None)
     assert lists[0] == lists[1]
     assert lists[0][0]["checks"] == ["punctuation"]
@@ -364,6 +369,14 @@ def test_a_translators_own_fuzzy_draft_stays_until_it_is_redone(place):
     assert place.run("de.po", "de.po") == []
     assert (polib.pofile("de.po")[0].msgstr, len(outdated())) == ("Weg damit.", 1)
     assert place.run("de.po", "de.po", redo=True) == ["Delete the folder."]
+
+
+@pytest.mark.parametrize("source", ["", " ", '<x id="1"/>', "12"])
+def test_a_unit_with_nothing_to_translate_is_no_gap(place, source):
+    place.write("en/a.xlf", FILES["a.xlf"].replace("Two dogs.", source))
+    place.run()
+    assert place.run() == []
+    assert [row for row in reviewed() if row["doubts"]] == []
 
 
 def test_a_new_template_keeps_a_reviewers_approvals_and_comments(place):

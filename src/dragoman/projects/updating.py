@@ -225,11 +225,11 @@ class FileUpdate:
             if old and (old.source not in live or old.is_persons):
                 new = replace(new, doubts=(*_outdated(old), *new.doubts))
             unit.record = new.after(unit.record)
-        count = sum(unit.is_written for unit in self._due)
 
         file = replace(self.file)
         content, self.units, may_lose = self.output.write(file, self.units)
-        removed = 0
+        placed = (unit.record for unit in self._due if unit.is_written and unit.record)
+        count, removed = sum(record.origin != "missing" for record in placed), 0
         for unit in (unit for unit in self.units if unit.is_removed and unit.record):
             assert unit.record
             removed += bool(

@@ -3,7 +3,9 @@
 // Rows are made as the reader nears them, so that a list of any length opens at once.
 const ROWS_AT_A_TIME = 100;
 // With these doubts the meaning is likely to be wrong. The others are shown in a milder colour.
-const GRAVE_KINDS = new Set(["outdated", "invented", "missing", "untranslated", "loop", "number"]);
+const GRAVE_KINDS = new Set([
+  "outdated", "absent", "invented", "missing", "untranslated", "loop", "number",
+]);
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);

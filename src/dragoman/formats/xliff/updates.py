@@ -5,8 +5,6 @@ from collections.abc import Collection, Hashable
 from copy import deepcopy
 from dataclasses import replace
 
-from lxml import etree
-
 from dragoman.formats.document import Held, SourceFile, unicode_codec
 from dragoman.formats.inline_xml import InlineReader
 from dragoman.formats.trees import Entry, KeyPath, Tree
@@ -49,8 +47,7 @@ def tree(file: SourceFile) -> Tree:
 
     def entry(element: Element, tagged: Tagged, key: Hashable) -> Entry:
         if xmlfiles.local(element) not in _CONTAINERS:
-            meaning = etree.tostring(element, method="c14n", exclusive=True).decode()
-            return Entry(key, tagged.span, tagged.span, None, meaning)
+            return Entry(key, tagged.span, tagged.span, None, _meaning(element))
         children, uses = [], Counter[Hashable]()
         for child, own in zip(element.iterchildren("*"), tagged.children, strict=True):
             name = xmlfiles.local(child), child.get("original") or child.get("id")
@@ -62,6 +59,15 @@ def tree(file: SourceFile) -> Tree:
         return (mark + text).encode(codec, "xmlcharrefreplace")
 
     return Tree(text, entry(root, find_elements(text), ""), encode, indentation="literal")
+
+
+def _meaning(unit: Element) -> str:
+    """However its XML is spelt. Canonical XML would refuse memoQ's namespace, which is no URL."""
+    nodes = (
+        (str(x.tag), sorted(x.items()), len(x), x.text or "", "" if x is unit else x.tail or "")
+        for x in unit.iter()
+    )
+    return repr(list(nodes))
 
 
 def kept(file: SourceFile, tree: Tree) -> set[KeyPath]:

@@ -17,7 +17,7 @@ from dragoman.projects.matching.units import Found, Unit, units_of
 from dragoman.projects.outputs.output import Output, Written, note_seen
 from dragoman.projects.records.record import FileRecord, Record, identity_of
 from dragoman.system.errors import quietly
-from dragoman.text.segments import Content, Translated
+from dragoman.text.segments import Content, Translated, spelt_out
 
 
 class BilingualOutput(Output):
@@ -26,15 +26,19 @@ class BilingualOutput(Output):
     def __init__(self, source: SourceFile, output: SourceFile | None):
         super().__init__(source, output and replace(output, languages=source.languages))
         self._format = formats.bilingual_format(source.name)
-        self._own = self._theirs = self._format.held(source)
+        self._own = self._theirs = self._held(source)
         self._is_in_place = bool(output and output.content == source.content)
         if not self._is_in_place:
             with self._reading():
-                self._theirs = self._format.held(self.output) if self.output else []
+                self._theirs = self._held(self.output) if self.output else []
         self.segments = [one.segment for one in self._own]
         self.found = [
             Found(one.target, one.segment.context, one.segment, *one[3:]) for one in self._theirs
         ]
+
+    def _held(self, file: SourceFile) -> list[Held]:
+        """A tool may write a unit for an empty cell, which needs no translation."""
+        return [one for one in self._format.held(file) if spelt_out(one.segment.content).strip()]
 
     def units(self, records: Sequence[Record], examiner: Examiner) -> list[Unit]:
         units = units_of(records, self.segments, has_keys=True)

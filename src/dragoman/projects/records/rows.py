@@ -55,6 +55,8 @@ def _row(record: Record) -> Row:
     row = {
         name: x for name, default in _DEFAULTS.items() if (x := getattr(record, name)) != default
     }
+    if not (record.source or record.translation):
+        row = {"source": ()} | row  # by which a segment's row is known
     for side in row.keys() & {"source", "translation"}:
         items = [x if isinstance(x, str) else x[: 2 if x.number is None else 3] for x in row[side]]
         row[side] = items[0] if len(items) == 1 and isinstance(items[0], str) else items
