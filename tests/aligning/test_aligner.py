@@ -40,6 +40,11 @@ def test_a_moved_text_is_found():
     assert ((0,), (11,)) in linked(sources, [*sources[1:], sources[0]])
 
 
+def test_two_neighbours_that_have_changed_places_are_two_pairs():
+    a = sentences(6)
+    assert {((2,), (3,)), ((3,), (2,))} < {*linked(a, [*a[:2], a[3], a[2], *a[4:]])}
+
+
 def test_a_long_omission_is_found_in_a_long_text():
     sources = sentences(600)
     links = linked(sources, sources[:200] + sources[350:])

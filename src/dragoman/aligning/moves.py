@@ -26,11 +26,12 @@ def with_moves(
     links: Sequence[Link], sources: Sequence[Text], targets: Sequence[Text], evidence: Evidence
 ) -> list[Link]:
     loose = [link for link in links if _is_loose(link)]
-    settled = [link for link in links if not _is_loose(link)]
+    firm = (link for link in links if not _is_loose(link))
+    settled = [part for link in firm for part in _uncrossed(link, sources, targets, evidence)]
     for start in range(0, len(loose), _LINKS_AT_A_TIME):
         settled += _reassigned(loose[start : start + _LINKS_AT_A_TIME], sources, targets, evidence)
-    by_source = {link.sources[0]: n for n, link in enumerate(links) if link.sources}
-    by_target = {link.targets[0]: n for n, link in enumerate(links) if link.targets}
+    by_source = {i: n for n, link in enumerate(links) for i in link.sources}
+    by_target = {j: n for n, link in enumerate(links) for j in link.targets}
     return sorted(
         settled,
         key=lambda one: by_source[one.sources[0]] if one.sources else by_target[one.targets[0]],
@@ -40,6 +41,24 @@ def with_moves(
 def _is_loose(link: Link) -> bool:
     is_single = len(link.sources) <= 1 and len(link.targets) <= 1
     return is_single and (not link.is_pair or link.support < _WELL_SUPPORTED)
+
+
+def _uncrossed(
+    link: Link, sources: Sequence[Text], targets: Sequence[Text], evidence: Evidence
+) -> list[Link]:
+    """Two neighbours that have changed places look like one link of two and two."""
+    if (len(link.sources), len(link.targets)) != (2, 2):
+        return [link]
+    (a, b), (c, d) = link.sources, link.targets
+    supports = _supports([a, b], [c, d], {(a, c), (b, d)}, sources, targets, evidence)
+    least = max(_LEAST_MOVED, supports[a, c], supports[b, d])
+    if min(supports[a, d], supports[b, c]) < least:
+        return [link]
+    crosswise = (a, d), (b, c)
+    return [
+        Link(range(i, i + 1), range(j, j + 1), link.probability, supports[i, j])
+        for i, j in crosswise
+    ]
 
 
 def _reassigned(

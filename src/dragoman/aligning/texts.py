@@ -15,7 +15,8 @@ INNER = "inner"
 
 _LITERAL = re.compile(r"\d+|%(?:\(\w+\)|\d+\$)?[a-z@]|\{\{?\w+\}\}?|</?\w+|https?://\S+")
 _ADDRESS = re.compile(r"\A\]\(\S+")  # after a segment that is all of a link's or a picture's text
-_LONGEST_MARKER = 20  # characters. Longer markup is code, a picture or a subtitle's times
+_CUE_TIME = re.compile(r"[\d:]+:\d\d[,.]\d{3}")  # a subtitle keeps it, though not its number
+_LONGEST_MARKER = 20  # characters. Longer markup is code or a picture
 _KIND = re.compile(
     r"""
     (?: ( \# \ + | <h\d [^<>]* > \s* )                          # a heading
@@ -51,10 +52,11 @@ class Text(NamedTuple):
         literals.update(_LITERAL.findall(text_of(content)))
         kind = ""
         if markup is not None:
-            literals.add(" ".join(markup.split()) if len(markup) > _LONGEST_MARKER else "")
+            whole = [" ".join(markup.split())] * (len(markup) > _LONGEST_MARKER)
+            literals.update(_CUE_TIME.findall(markup) or whole)
             found = _KIND.search(markup[-_LONGEST_MARKER * 10 :])
             kind = _KINDS[found.lastindex or 0] if found else "paragraph"
-        return cls(words_of(content), frozenset(literals - {""}), kind)
+        return cls(words_of(content), frozenset(literals), kind)
 
 
 def texts_of(document: Document) -> list[Text]:

@@ -115,7 +115,8 @@ class Tier:
         extras = {x.found[0]: x for x in self.units if x.found and not _has_source(x)}
         for link in (link for link in links if link.is_pair):
             own, theirs = [order[n] for n in link.sources], [indexes[n] for n in link.targets]
-            is_sure = link.is_sure and link.support > _CONTRADICTED
+            is_tangled = len(own) > 1 and len(theirs) > 1  # which may be pairs in another order
+            is_sure = link.is_sure and link.support > _CONTRADICTED and not is_tangled
             if all(index in extras for index in theirs) and (own[0].live or not is_sure):
                 continue
             unit = self._joined(own)
