@@ -4,7 +4,7 @@ The texts that the path leaves alone, or pairs on little evidence, are all compa
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +19,8 @@ _WELL_SUPPORTED = 8.0  # a pair with this support needs no rival to be ruled out
 _IN_ORDER = 3.0  # the log-odds that a text has not been moved
 _LEAST_MOVED = 7.0  # the support that a pair needs without its place to speak for it
 _LINKS_AT_A_TIME = 300  # so that time grows linearly. A text is sought among so many neighbours
+_SHORTEST_RARE = 10  # characters of a literal that two texts hardly share by chance
+_SAME_RARE_LITERAL = 5.0  # the log-odds that they gain if only they share it
 _RIVALS = 3  # of each target, which get a second look
 
 
@@ -88,7 +90,7 @@ def _reassigned(
             for other in (*rivals[0, i], *rivals[1, j])
             if other != pair and (0, other[0]) not in paired and (1, other[1]) not in paired
         ]
-        lead = merits[pair] - max((one for one in open_rivals if one > 0), default=-math.inf)
+        lead = merits[pair] - np.logaddexp.reduce([one for one in open_rivals if one > 0])
         leads[pair], paired[0, i], paired[1, j] = lead, j, i
 
     pairs = []
@@ -135,10 +137,24 @@ def _supports(
     cells |= {(row + n, column) for row, column in cells for n in (-1, 1)}
     for column in range(len(columns)):
         cells.update((int(row), column) for row in np.argsort(-first[:, column])[:_RIVALS])
+    rare = _rare_literals(own), _rare_literals(other)
+    owners = {x: row for row, some in enumerate(rare[0]) for x in some}
+    cells |= {(owners[x], n) for n, some in enumerate(rare[1]) for x in some if x in owners}
     chosen = sorted(cell for cell in cells if 0 <= cell[0] < len(rows))
     scores = np.array([first[cell] for cell in chosen])
     if evidence.weights.second:
         second = evidence.second_look([(own[a].words, other[b].words) for a, b in chosen])
         second |= {"pair": np.ones_like(scores), "joins": 0 * scores, "first_score": scores}
         scores = scores + weighted(second, evidence.weights.second)
-    return {(rows[a], columns[b]): float(x) for (a, b), x in zip(chosen, scores, strict=True)}
+    return {
+        (rows[a], columns[b]): float(score) + _SAME_RARE_LITERAL * bool(rare[0][a] & rare[1][b])
+        for (a, b), score in zip(chosen, scores, strict=True)
+    }
+
+
+def _rare_literals(texts: Sequence[Text]) -> list[set[str]]:
+    """For each, its long literals that no other has, such as an address or a subtitle's times."""
+    counts = Counter(literal for text in texts for literal in text.literals)
+    return [
+        {x for x in text.literals if counts[x] == 1 and len(x) >= _SHORTEST_RARE} for text in texts
+    ]
