@@ -90,7 +90,7 @@ def _reassigned(
             for other in (*rivals[0, i], *rivals[1, j])
             if other != pair and (0, other[0]) not in paired and (1, other[1]) not in paired
         ]
-        lead = merits[pair] - np.logaddexp.reduce([one for one in open_rivals if one > 0])
+        lead = merits[pair] - max((one for one in open_rivals if one > 0), default=-math.inf)
         leads[pair], paired[0, i], paired[1, j] = lead, j, i
 
     pairs = []
