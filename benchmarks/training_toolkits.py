@@ -1,4 +1,4 @@
-"""How each toolkit is installed, trained and made to translate, for `training_speed.py`."""
+"""How each toolkit is installed, trained and made to translate, for the races of training."""
 
 import json
 import os
@@ -16,12 +16,14 @@ from typing import Any
 from measuring import DRAGOMAN, install, run_command, training_records, write_config
 
 from dragoman import Translator, import_model
-from dragoman.data.corpus import open_corpus
+from dragoman.data.corpus import Pair, open_corpus
 from dragoman.spec.config import ModelConfig
 from dragoman.system.machine import available_cores
 from dragoman.text.tokenizers.tokenizer import START, Tokenizer
 
 CORPUS = "multi30k:en-de"
+SORTED_PAIRS = 29_000  # which Marian and eole sort by length at a time: all of Multi30k
+LONGEST_OUTPUT = 200  # tokens
 THREADS = int(os.environ.get("OMP_NUM_THREADS") or available_cores())
 
 Progress = list[tuple[float, int, int]]
@@ -85,9 +87,9 @@ class Dragoman:
         ]
         return Run(time.monotonic() - started, peak, progress)
 
-    def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
+    def translate(self, folder: Path, sentences: Sequence[str], beam: int = 1) -> list[str]:
         translator = Translator.load(folder / "model", engine="torch")  # float32, as the others
-        return translator.translate(sentences, beam=1, raw=True)
+        return translator.translate(sentences, beam=beam, raw=True)
 
 
 @cache
@@ -111,12 +113,13 @@ class ExternalToolkit:
     def install(self) -> None:
         install(self.bin.parent, self.requirements)
 
-    def train(self, job: TrainingJob, folder: Path) -> Run:
+    def train(self, job: TrainingJob, folder: Path, pairs: Sequence[Pair] = ()) -> Run:
+        """On `pairs`, or else on Multi30k."""
         started = time.monotonic()
-        pairs = open_corpus([CORPUS], "train").read()
+        pairs = pairs or open_corpus([CORPUS], "train").read()
         tokenizer = Tokenizer.learn([s for pair in pairs for s in pair], job.model.vocab_size)
         (folder / "tokenizer.model").write_bytes(tokenizer.model)
-        for side, name in enumerate(("train.en", "train.de")):
+        for side, name in enumerate(("source", "target")):
             encoded = tokenizer.encode_all([pair[side] for pair in pairs])
             _write_pieces(folder / name, (memoryview(text).cast("I") for text in encoded))
         config = self.configure(job, folder, [f"t{n}" for n in range(3, len(tokenizer))])
@@ -124,8 +127,7 @@ class ExternalToolkit:
         lines, peak = run_command(self.train_command(), folder)
         return Run(time.monotonic() - started, peak, self.read_progress(lines))
 
-    def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
-        """Decodes greedily."""
+    def translate(self, folder: Path, sentences: Sequence[str], beam: int = 1) -> list[str]:
         raise NotImplementedError
 
     def configure(self, job: TrainingJob, folder: Path, pieces: list[str]) -> dict[str, Any]:
@@ -155,7 +157,7 @@ class Marian(ExternalToolkit):
         pre = model.norm == "pre"
         return {
             "type": "transformer",
-            "train-sets": ["train.en", "train.de"],
+            "train-sets": ["source", "target"],
             "vocabs": ["vocab.yml"] * 2,
             "enc-depth": model.encoder_layers,
             "dec-depth": model.decoder_layers,
@@ -180,7 +182,7 @@ class Marian(ExternalToolkit):
             "clip-norm": 0,
             "max-length": 256,
             "mini-batch": job.sentences,
-            "maxi-batch": 29_000 // job.sentences + 1,
+            "maxi-batch": SORTED_PAIRS // job.sentences + 1,
             "shuffle-in-ram": True,
             "data-threads": 1,
             "after": f"{job.steps}u",
@@ -200,7 +202,7 @@ class Marian(ExternalToolkit):
             "import _pymarian; _pymarian.Trainer('-c config.yml').train()",
         ]
 
-    def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
+    def translate(self, folder: Path, sentences: Sequence[str], beam: int = 1) -> list[str]:
         """By our search, since pymarian 1.12.42's leaves out a norm of pre-norm's earlier keys."""
         pieces = Tokenizer((folder / "tokenizer.model").read_bytes()).pieces[START + 1 :]
         (saved := folder / "saved").mkdir()
@@ -210,7 +212,7 @@ class Marian(ExternalToolkit):
         for name in ("source.spm", "target.spm"):
             shutil.copy(folder / "tokenizer.model", saved / name)
         import_model(saved, out=folder / "model")
-        return Dragoman().translate(folder, sentences)
+        return Dragoman().translate(folder, sentences, beam)
 
     def read_progress(self, lines: list[tuple[float, str]]) -> Progress:
         matches = ((at, re.search(r"Up\. (\d+) .* after ([\d,]+)", line)) for at, line in lines)
@@ -239,14 +241,14 @@ class Eole(ExternalToolkit):
             "src_vocab": "vocab",
             "src_vocab_size": len(pieces) + 4,
             "vocab_size_multiple": 1,
-            "data": {"corpus_1": {"path_src": "train.en", "path_tgt": "train.de"}},
+            "data": {"corpus_1": {"path_src": "source", "path_tgt": "target"}},
             "training": {
                 "model_path": "model",
                 "compute_dtype": self.dtype,
                 "self_attn_backend": "pytorch",
                 "log_attention_entropy": False,
                 "num_workers": 0,
-                "bucket_size": 29_000,
+                "bucket_size": SORTED_PAIRS,
                 "batch_type": "sents",
                 "batch_size": job.sentences,
                 "normalization": "tokens",
@@ -287,11 +289,11 @@ class Eole(ExternalToolkit):
     def train_command(self) -> list[str | Path]:
         return [self.bin / "eole", "train", "-config", "config.yml"]
 
-    def translate(self, folder: Path, sentences: Sequence[str]) -> list[str]:
+    def translate(self, folder: Path, sentences: Sequence[str], beam: int = 1) -> list[str]:
         tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes())
         _write_pieces(folder / "input", map(tokenizer.encode, sentences))
-        options = "-model_path model -src input -output output -beam_size 1 -batch_size 64"
-        options += " -max_length 80 -self_attn_backend pytorch -compute_dtype fp32"
+        options = f"-model_path model -src input -output output -beam_size {beam} -batch_size 64"
+        options += f" -max_length {LONGEST_OUTPUT} -self_attn_backend pytorch -compute_dtype fp32"
         run_command([self.bin / "eole", "predict", *options.split()], folder)
         lines = (folder / "output").read_text().splitlines()
         return [tokenizer.decode([*map(int, re.findall(r"t(\d+)", line))]) for line in lines]
