@@ -63,7 +63,7 @@ def test_an_altered_pair_is_still_a_right_translation(augmentation, name):
     changed = 0
     for seed, pair in enumerate(SAMPLE[:200]):
         source, target = getattr(augmentation, name)(pair, Random(seed))
-        first, number, second = re.fullmatch(r"The (\S+) has (\S+) (\S+)\.", source).groups()
+        first, number, second = re.fullmatch(r"The (.+) has (\S+) (.+)\.", source).groups()
         assert target == f"Des {translated(second)} {number} ont {translated(first)}."
         changed += source != pair[0]
     assert changed > 190
@@ -73,16 +73,35 @@ def test_placeholders_are_distinct_and_mostly_in_the_order_that_translating_uses
     pair = "The baban has Y baben.", "Des bebax Y ont babax."
     sources = [augmentation.with_placeholders(pair, Random(seed))[0] for seed in range(60)]
     assert all(source.count("Y") == 1 for source in sources)
-    assert sources.count("The X has Y Z.") > 15
+    in_order = [s for s in sources if "XZQJWV".startswith("".join(re.findall("[XZQJWVK]", s)))]
+    assert len(in_order) > 35
+    assert any("The X Z" in source for source in sources)  # as "{first} {last}" is masked
+
+
+def test_a_known_word_with_a_capital_is_still_translated(augmentation):
+    pair = "The baban.", "Des babax."
+    assert augmentation.with_a_capitalised_source_word(pair, Random(0)) == ("The Baban.", pair[1])
+
+
+def test_a_quotation_is_of_another_pair_and_has_the_same_marks_on_both_sides(augmentation):
+    quotation, endings = re.compile(r'(["“])(.+)([.,]["”]) (.+)'), set()
+    for seed in range(30):
+        altered = augmentation.after_a_quotation(("Yes.", "Oui."), Random(seed))
+        source, target = map(quotation.fullmatch, altered)
+        assert (f"{source[2]}.", f"{target[2]}.") in SAMPLE
+        assert source.group(1, 3, 4) == (target[1], target[3], "Yes.") and target[4] == "Oui."
+        endings.add(source[3])
+    assert endings == {'."', ',"', ".”", ",”"}
 
 
 def test_what_cannot_be_altered_stays(augmentation):
     pair = "It is 1, or 1,500 on the 2nd...", "C'est 1, ou 1 500 le 2e..."
     assert augmentation.with_new_numbers(pair, Random(0)) is None
     altered = {augmentation.alter(pair, Random(seed)) for seed in range(100)}
-    assert altered == {pair, with_source_in_title_case(pair, Random(0))}
+    unquoted = {each for each in altered if each[0].startswith("It")}
+    assert unquoted == {pair, with_source_in_title_case(pair, Random(0))}
     assert without_full_stops(("A dog.", "一只狗。"), Random(0)) == ("A dog", "一只狗")
-    assert Augmentation([("我", "1")]).alter(("我", "1"), Random(0)) == ("我", "1")
+    assert Augmentation([("我", "1")]).with_new_names(("我", "1"), Random(0)) is None
 
 
 def test_a_sign_that_the_corpus_has_is_left_to_it():

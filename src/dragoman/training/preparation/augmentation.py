@@ -19,12 +19,17 @@ Alteration = Callable[[Pair, Random], Pair | None]
 
 _MOST_PLACEHOLDERS = 3
 _MOST_NAMES = 2
+_WORDS_IN_A_NAME = (1, 1, 2, 2, 3)  # to choose from. A corpus may have few names of several words
 _LONGEST_NAME_PART = 5  # letters, from each of the two words that a name is made of
 _MOST_DIGITS = 5
 _RARE_SHARE = 0.005  # of the sources. A sign that more of them have is left to the corpus to teach
 
 _SIGNS_AROUND_WORDS = ('"{}"', "“{}”", "({})", "[{}]", "#{}", "@{}")
 _SIGNS_AROUND_NUMBERS = ("${}", "€{}", "£{}", "¥{}", "{}°", "+{}", "#{}")
+
+_QUOTATIONS = ('"{}"', "“{}”")
+_SHARE_WITH_A_COMMA = 0.5  # of the quotations, as in: "It is so," she said.
+_MOST_JOINED_CHARACTERS = 300  # of two sources together. Real sentences are seldom longer
 
 _NUMBER = re.compile(r"(?<![\w.,])[0-9]+(?![.,]?\w)")  # and not a part of 1,000 or 2nd
 _SINGULAR_NUMBERS = ("0", "1")  # With another in their place, the noun would be wrong.
@@ -35,25 +40,28 @@ class Augmentation:
     """Its dictionary, and the words that it makes names of, are from the `sample` of a corpus."""
 
     def __init__(self, sample: Sequence[Pair]):
-        self._dictionary = WordDictionary(sample)
-        sources = "\n".join(source for source, _ in sample)
-        self._words: list[str] = sorted(set(WORD.findall(sources.lower())))
+        self._sample, self._dictionary = sample, WordDictionary(sample)
+        sources = [source for source, _ in sample]
+        self._words: list[str] = sorted(set(WORD.findall("\n".join(sources).lower())))
 
         def rare(templates: Iterable[str]) -> list[str]:
-            limit = _RARE_SHARE * len(sample)
-            return [each for each in templates if sources.count(each.format("")[0]) < limit]
+            signs, limit = {each: each.format("")[0] for each in templates}, _RARE_SHARE * len(sample)
+            return [each for each in signs if sum(signs[each] in text for text in sources) < limit]
 
         self._word_signs, self._number_signs = (
             rare(_SIGNS_AROUND_WORDS),
             rare(_SIGNS_AROUND_NUMBERS),
         )
+        self._quotations = rare(_QUOTATIONS)
         self._weights: dict[Alteration, int] = {
-            self.with_placeholders: 5,
+            self.with_placeholders: 7,
             self.with_new_names: 6,
             self.with_new_numbers: 8,  # most pairs have none, and so stay as they are
             self.with_rare_signs: 2,
             self.with_a_word_in_capitals: 1,
+            self.with_a_capitalised_source_word: 2,
             with_source_in_title_case: 1,
+            self.after_a_quotation: 3,
             without_full_stops: 2,
         }
 
@@ -68,8 +76,13 @@ class Augmentation:
         letters = [letter for letter in LETTERS if letter not in taken]
         if rng.random() < 1 / _MOST_PLACEHOLDERS:  # or else the later ones would never be seen
             rng.shuffle(letters)
-        named = zip(links, letters, strict=False)
-        return _replaced(pair, [(link, letter, letter) for link, letter in named])
+        changes = []
+        for link in links:
+            count = rng.choice(_WORDS_IN_A_NAME)
+            if run := " ".join(letters[:count]):
+                changes.append((link, run, run))
+            del letters[:count]
+        return _replaced(pair, changes)
 
     def with_new_names(self, pair: Pair, rng: Random) -> Pair | None:
         """They replace the pair's own names if it has any, and otherwise other words."""
@@ -78,6 +91,9 @@ class Augmentation:
         return _replaced(pair, [(link, name := self._new_name(rng), name) for link in links])
 
     def _new_name(self, rng: Random) -> str:
+        return " ".join(self._new_word(rng) for _ in range(rng.choice(_WORDS_IN_A_NAME)))
+
+    def _new_word(self, rng: Random) -> str:
         first, last = rng.choices(self._words, k=2)
         start = first[: rng.randint(1, _LONGEST_NAME_PART)]
         return (start + last[-rng.randint(2, _LONGEST_NAME_PART) :]).capitalize()
@@ -102,10 +118,30 @@ class Augmentation:
             pair, [(link, link.source[0].upper(), link.target[0].upper()) for link in links]
         )
 
+    def with_a_capitalised_source_word(self, pair: Pair, rng: Random) -> Pair | None:
+        """A known word is still translated. Without these, every capital would mean a name."""
+        links = _some(self._dictionary.links(pair), _MOST_NAMES, rng)
+        changes = [(link, _capitalised(link.source[0]), link.target[0]) for link in links]
+        return _replaced(pair, changes)
+
+    def after_a_quotation(self, pair: Pair, rng: Random) -> Pair | None:
+        """Another pair is quoted before it, as news quotes a speaker and then goes on."""
+        quoted = rng.choice(self._sample)
+        if not self._quotations or len(quoted[0] + pair[0]) > _MOST_JOINED_CHARACTERS:
+            return None
+        if rng.random() < _SHARE_WITH_A_COMMA and all(side.endswith(".") for side in quoted):
+            quoted = quoted[0][:-1] + ",", quoted[1][:-1] + ","
+        write = rng.choice(self._quotations).format
+        return f"{write(quoted[0])} {pair[0]}", f"{write(quoted[1])} {pair[1]}"
+
 
 def with_source_in_title_case(pair: Pair, rng: Random) -> Pair:
     """As in an English heading, whose translation has no more capitals than usual."""
-    return " ".join(word[:1].upper() + word[1:] for word in pair[0].split(" ")), pair[1]
+    return " ".join(map(_capitalised, pair[0].split(" "))), pair[1]
+
+
+def _capitalised(word: str) -> str:
+    return word[:1].upper() + word[1:]
 
 
 def without_full_stops(pair: Pair, rng: Random) -> Pair | None:

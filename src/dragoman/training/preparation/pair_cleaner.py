@@ -40,7 +40,9 @@ class PairCleaner:
         if config.mend_typography:
             sources, targets = zip(*sample, strict=True)
             self._typographies = Typography(sources, False), Typography(targets, True)
-        self._augmentation = Augmentation(sample) if config.augmentation else None
+        self._augmentation = None
+        if config.augmentation:
+            self._augmentation = Augmentation([self._mended(pair) for pair in sample])
 
     def clean(self, seed: int, pairs: Sequence[Pair]) -> CleanedChunk:
         rng, skipped = Random(seed), Counter[str]()
@@ -49,12 +51,16 @@ class PairCleaner:
             if reason := self._reason_to_drop(pair, cleaned.language_faults):
                 skipped[reason] += 1
                 continue
-            if self._typographies:
-                pair = self._typographies[0].mend(pair[0]), self._typographies[1].mend(pair[1])
+            pair = self._mended(pair)
             if self._augmentation and rng.random() < self._config.augmentation:
                 pair = self._augmentation.alter(pair, rng)
             cleaned.pairs.append(pair)
         return cleaned
+
+    def _mended(self, pair: Pair) -> Pair:
+        if not self._typographies:
+            return pair
+        return self._typographies[0].mend(pair[0]), self._typographies[1].mend(pair[1])
 
     def _reason_to_drop(self, pair: Pair, language_faults: list[tuple[str, Pair]]) -> str | None:
         if self._config.drop_copies and is_copy(*pair):
