@@ -17,6 +17,7 @@ from dragoman.text.segments.translation_doubts import Doubt
 from dragoman.text.tokenizers.tokenizer import UNKNOWN
 from dragoman.translating.decoding.model import TranslationModel
 from dragoman.translating.decoding.typed_start import TypedStart
+from dragoman.translating.masking.elision import with_elisions_closed
 from dragoman.translating.masking.model_input import ModelInput
 from dragoman.translating.masking.unmask import one_line, unmask
 
@@ -49,6 +50,7 @@ class Attempt:
         written, typed = with_quotes_closed(model_input.text, written), ""
         if start:
             written, typed = start.rest(model.target, written, letters), start.text
+        written = with_elisions_closed(written, model.languages[1] if model.languages else "")
         text, masks, terms = unmask(model_input, written, typed)
         evidence = _evidence(model, model_input, hypothesis, letters)
         evidence.hit_length_limit = len(hypothesis.tokens) >= model.max_length(model_input.ids)
