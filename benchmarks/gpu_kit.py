@@ -28,8 +28,12 @@ PACKAGES = (
     *("nanobind", "scikit-build-core"),  # to build the engine
 )
 PLATFORMS = ("manylinux_2_28_x86_64", "manylinux2014_x86_64")
-PAIRS = 350_000  # of Europarl, so many take 29 MB
-WORD_LISTS = [f"wordfreq/data/small_{language}.msgpack.gz" for language in LANGUAGES]
+PAIRS = 580_000  # of Europarl, so many take 44 MB
+KEPT_FILES = {
+    "wordfreq/data": [f"small_{language}.msgpack.gz" for language in LANGUAGES],
+    "babel/locale-data": [f"{name}.dat" for name in (*LANGUAGES, "root", "en_US", "zh", "zh_Hans")],
+}
+"""These folders of two wheels have 68 MB for other languages, which are left out."""
 
 
 def download_wheels(folder: Path, python_version: str) -> None:
@@ -40,15 +44,15 @@ def download_wheels(folder: Path, python_version: str) -> None:
         raise DragomanError(f"pip could not download the wheels for Python {python_version}.")
 
 
-def drop_other_word_lists(wheel: Path) -> None:
-    """wordfreq has 57 MB of them, and dragoman reads only the small one of each language."""
+def drop_other_languages(wheel: Path) -> None:
     with (
         atomic_write(wheel) as partial,
         zipfile.ZipFile(wheel) as whole,
         zipfile.ZipFile(partial, "w") as part,
     ):
         for entry in whole.infolist():
-            if "/data/" not in entry.filename or entry.filename in WORD_LISTS:
+            folder, _, name = entry.filename.rpartition("/")
+            if name in KEPT_FILES.get(folder, [name]):
                 part.writestr(entry, whole.read(entry))
 
 
@@ -89,7 +93,8 @@ def main() -> None:
         splits["train"] = random_part(arguments.english, arguments.french, arguments.pairs)
         write_texts(folder / TEXTS, splits)
         download_wheels(folder, arguments.python_version)
-        drop_other_word_lists(next(folder.glob("wordfreq-*.whl")))
+        for wheel in list(folder.glob("*.whl")):
+            drop_other_languages(wheel)
     size = sum(path.stat().st_size for path in arguments.out.iterdir())
     print(f"{arguments.out} has {len(splits['train']):,} pairs, and takes {size / 2**20:.0f} MiB.")
 

@@ -1,7 +1,7 @@
 """All that there is to try on a machine with a GPU and no network, in two runs of ten minutes.
 
     python benchmarks/gpu_suite.py benchmarks  # training, translating, 1 to 16 cores, the GPU tests
-    python benchmarks/gpu_suite.py europarl    # trains for six minutes, and scores newstest2014
+    python benchmarks/gpu_suite.py europarl    # trains for three minutes, and scores newstest2014
 
 Each first installs dragoman into build/, with the kit that `gpu_kit.py` has packed, so this file
 imports only the standard library. Each part has a time limit and writes a log as it goes, and the
@@ -106,10 +106,10 @@ def benchmark_parts(is_toy: bool) -> list[Part]:
 
 
 def europarl_parts(is_toy: bool) -> list[Part]:
-    options = TOY_TRAINING if is_toy else "--minutes 6 --device cuda"
+    options = TOY_TRAINING if is_toy else "--minutes 3 --device cuda"
     scoring = f"{PYTHON} -m dragoman evaluate model test.en test.fr --by-length"
     return [
-        Part("training", 410, train("model", options)),
+        Part("training", 240, train("model", options)),
         Part("scoring", 90, f"{scoring} --device {'cpu' if is_toy else 'cuda'}"),
     ]
 

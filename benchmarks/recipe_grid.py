@@ -4,7 +4,7 @@
         "" "d_model=384 d_ff=1024" "sampled_tokens=0"
 
 Each variant changes some settings of `small`, and trains on so many target tokens on one thread.
-Budgets are in tokens and times are of CPU, so two of these may run side by side. The scores are of
+Budgets are in tokens and times are of CPU, so several of these may run side by side. The scores are of
 newstest2013, at beam 4 and with --raw. Every run that `--out` holds is listed at the end.
 """
 
@@ -26,16 +26,19 @@ from dragoman.scoring.metrics import bleu
 from dragoman.training.plan.tuned_recipe import batch_for_tokens
 
 VALID = "wmt14:{}-{}:valid"
+VOCABULARY = 8000  # which a CPU gets by default, and a GPU here too
 
 
 def config_of(variant: str, tokens: float) -> dict[str, Any]:
     settings = tomllib.loads("\n".join(variant.split()))
+    seed = settings.pop("seed", 1)
     model = {name: value for name, value in settings.items() if name in asdict(ModelConfig())}
     training = {name: value for name, value in settings.items() if name not in model}
     batch = batch_for_tokens(tokens, ModelConfig(d_model=model.get("d_model", 256)))
     steps = round(tokens / training.setdefault("batch_tokens", batch))
     training |= {"validate_every": steps, "valid_pairs": 100}
-    return {"preset": "small", "steps": steps, "model": model, "training": training}
+    model.setdefault("vocab_size", VOCABULARY)
+    return {"preset": "small", "steps": steps, "seed": seed, "model": model, "training": training}
 
 
 def run(arguments: argparse.Namespace, variant: str, folder: Path) -> dict[str, Any]:
@@ -48,10 +51,11 @@ def run(arguments: argparse.Namespace, variant: str, folder: Path) -> dict[str, 
         valid=name,
         config=config_of(variant, arguments.tokens),
         threads=1,
+        device=arguments.device,
         quiet=True,
         on_step=lambda _: times.append(time.process_time()),
     )
-    translator = Translator.load(folder, threads=1)
+    translator = Translator.load(folder, threads=1, device="cpu")
     sources, references = map(list, zip(*open_corpus(name, "valid").read(), strict=True))
     words = sum(len(reference.split()) for reference in references)
     return {
@@ -69,6 +73,7 @@ def main() -> None:
     parser.add_argument("variants", metavar="SETTINGS", nargs="*")
     parser.add_argument("--tokens", type=float, default=3e6)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True)
+    parser.add_argument("--device", default="cpu", help="to train on. A CPU translates")
     arguments = parser.parse_intermixed_args()
     warnings.simplefilter("ignore")
     for variant in arguments.variants:

@@ -19,7 +19,6 @@ import statistics
 import sys
 import tempfile
 import warnings
-from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -27,7 +26,7 @@ from convolutional import ConvS2S
 from lstm import Lstm
 from measuring import print_table, spread, training_records
 
-from dragoman import DragomanError, Translator, evaluate, train
+from dragoman import DragomanError, Translator, train
 from dragoman.data.corpus import Pair, open_corpus
 from dragoman.model import devices
 from dragoman.scoring.metrics import bleu, bleu_of
@@ -61,14 +60,8 @@ def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:8]
 
 
-def seconds_per_token(folder: Path) -> float:
-    """Of the training steps alone, without preparing the corpus and validating."""
-    records = [{"tokens": 0}, *training_records(folder)]
-    seconds = sum(
-        (record["tokens"] - previous["tokens"]) / record["tokens_per_second"]
-        for previous, record in pairwise(records)
-    )
-    return seconds / records[-1]["tokens"]
+def validations(folder: Path) -> list[dict]:
+    return [record for record in read_history(folder) if "valid_loss" in record]
 
 
 class Experiment:
@@ -89,7 +82,7 @@ class Experiment:
         if arguments.tokens:
             self.budget = {"steps": math.ceil(arguments.tokens / arguments.batch_tokens)}
         self.device = devices.choose_device(arguments.device, None)
-        study = digest(arguments.corpus, self.valid, self.budget, self.config(0), arguments.device)
+        study = digest(arguments.corpus, self.valid, self.budget, self.config(0))
         self.out = arguments.out / f"join-{join}-{study}"
         self.out.mkdir(parents=True, exist_ok=True)
 
@@ -106,49 +99,60 @@ class Experiment:
             "compile": False,
             "valid_pairs": VALID_PAIRS,
         }
-        model = {"vocab_size": self.arguments.vocabulary}
+        # A large corpus would give these to the Transformer alone.
+        training |= {"embedding_decay": 0, "sampled_tokens": 0}
+        model = {"vocab_size": self.arguments.vocabulary, "init": "small"}
         return {"preset": self.arguments.preset, "model": model, "training": training}
 
     def train(self, kind: str, rate: float, folder: Path, **options: object) -> None:
         options |= {"model": CLASSES[kind], "config": self.config(rate), "quiet": True}
         train(self.corpus, out=folder, device=self.arguments.device, **options)
 
-    def result(self, kind: str, rate: float) -> dict:
+    def trained(self, kind: str, rate: float) -> Path:
         folder = self.out / f"{kind}-{rate:g}"
-        if not (path := self.out / f"{folder.name}-{digest(self.test)}.json").exists():
-            write_text(path, json.dumps(self.run(kind, rate, folder)))
+        self.train(kind, rate, folder, valid=self.valid, **self.budget)
+        return folder
+
+    def result(self, kind: str) -> dict:
+        name = f"{kind}-{digest(self.test, self.arguments.tune)}.json"
+        if not (path := self.out / name).exists():
+            write_text(path, json.dumps(self.run(kind)))
         run = json.loads(path.read_bytes())
-        print(f"{kind}, rate {rate:g}: {run['valid_bleu']:.1f} BLEU in validation", flush=True)
+        print(f"{kind}, validation loss by learning rate: {run['losses']}", flush=True)
         return run
 
-    def run(self, kind: str, rate: float, folder: Path) -> dict:
-        self.train(kind, rate, folder, valid=self.valid, **self.budget)
+    def run(self, kind: str) -> dict:
+        """The result of the rate with the lowest validation loss."""
+        rates = [factor * RATES[kind] for factor in (TUNING_FACTORS if self.arguments.tune else [1])]
+        folders = {rate: self.trained(kind, rate) for rate in rates}
+        losses = {rate: min(v["valid_loss"] for v in validations(folders[rate])) for rate in rates}
+        rate = min(rates, key=losses.__getitem__)
         translator = Translator.load(
-            folder, model=CLASSES[kind], engine="torch", device=self.arguments.device
+            folders[rate], model=CLASSES[kind], engine="torch", device=self.arguments.device
         )
-        validation = evaluate(translator, self.valid, raw=True)
-        test = validation if self.test is self.valid else evaluate(translator, self.test, raw=True)
-        validations = [record for record in read_history(folder) if "valid_bleu" in record]
-        pace = seconds_per_token(folder)
+        history = validations(folders[rate])
         return {
             "parameters": sum(weight.numel() for weight in translator.module.parameters()),
             "rate": rate,
-            "valid_bleu": validation.bleu,
-            "translations": test.outputs,
-            "tokens": validations[-1]["tokens"],
+            "losses": losses,
+            "translations": translator.translate(self.sources, raw=True),
             # At each validation:
-            "epochs": [record["epoch"] for record in validations],
-            "seconds": [record["tokens"] * pace for record in validations],
-            "curve": [record["valid_bleu"] for record in validations],
+            "tokens": [record["tokens"] for record in history],
+            "epochs": [record["epoch"] for record in history],
+            "curve": [record["valid_bleu"] for record in history],
         }
 
-    def best_result(self, kind: str) -> dict:
-        factors = TUNING_FACTORS if self.arguments.tune else (1,)
-        runs = [self.result(kind, factor * RATES[kind]) for factor in factors]
-        return max(runs, key=lambda run: run["valid_bleu"])
+    def tokens_a_second(self, kind: str, threads: int | None = None) -> float:
+        """Of a short run of its own, so that the long ones may share a machine, or have another."""
+        # Only the steps are timed, and validating an untrained LSTM would take far longer.
+        valid = [min(self.valid, key=lambda pair: len(pair[0]))]
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            self.train(kind, RATES[kind], folder, threads=threads, steps=TIMED_STEPS, valid=valid)
+            return statistics.median(r["tokens_per_second"] for r in training_records(folder))
 
     def compare(self) -> None:
-        runs = {kind: self.best_result(kind) for kind in self.arguments.models}
+        runs = {kind: self.result(kind) for kind in self.arguments.models}
         print()
         self.compare_by_cost(runs)
         self.compare_by_length(runs)
@@ -158,13 +162,14 @@ class Experiment:
         """As in the paper's Table 2, cost is the time of training, times the device's capacity."""
         capacity = devices.matrix_rate(self.device, torch.float32)
         first = next(iter(runs.values()))
-        rows = []
+        rows, speeds = [], {kind: self.tokens_a_second(kind) for kind in runs}
         for kind, run in runs.items():
-            translations, seconds = run["translations"], run["seconds"][-1]
+            translations, tokens = run["translations"], run["tokens"][-1]
+            seconds = tokens / speeds[kind]
             p = paired_bootstrap(first["translations"], translations, self.references)
             rows.append(
                 [
-                    *(kind, f"{run['parameters']:,}", f"{run['rate']:g}", f"{run['tokens']:,}"),
+                    *(kind, f"{run['parameters']:,}", f"{run['rate']:g}", f"{tokens:,}"),
                     *(f"{run['epochs'][-1]:.1f}", f"{seconds / 60:.1f}"),
                     f"{seconds * capacity:.1e}",
                     f"{bleu(translations, self.references)[0]:.1f}",
@@ -180,7 +185,7 @@ class Experiment:
             figure = new_figure(5, 3.4)
             axes = figure.subplots()
             for kind, run in runs.items():
-                costs = [seconds * capacity for seconds in run["seconds"]]
+                costs = [tokens / speeds[kind] * capacity for tokens in run["tokens"]]
                 axes.semilogx(costs, run["curve"], ".-", label=kind)
             axes.set(xlabel="Training cost in FLOPs", ylabel="BLEU", ylim=0)
             axes.legend(loc="lower right")
@@ -212,14 +217,9 @@ class Experiment:
         kinds = self.arguments.models
         counts = sorted({1, max(1, available_cores() // 2), available_cores()})
         speeds = {(kind, count): [] for kind in kinds for count in counts}
-        # Only the steps are timed, and validating an untrained LSTM would take far longer.
-        brief = {"steps": TIMED_STEPS, "valid": [min(self.valid, key=lambda pair: len(pair[0]))]}
         for _ in range(ROUNDS):
             for (kind, count), samples in speeds.items():
-                with tempfile.TemporaryDirectory() as scratch:
-                    self.train(kind, RATES[kind], Path(scratch), threads=count, **brief)
-                    records = training_records(Path(scratch))
-                samples.append(statistics.median(record["tokens_per_second"] for record in records))
+                samples.append(self.tokens_a_second(kind, count))
         rows = [[kind, *(spread(speeds[kind, n], ",.0f") for n in counts)] for kind in kinds]
         print_table(["Target tokens a second, by cores", *map(str, counts)], rows)
 

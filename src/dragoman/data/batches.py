@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from dragoman.spec.config import ModelShape
 from dragoman.spec.prompts import Ids, split_source
-from dragoman.text.tokenizers.tokenizer import END
+from dragoman.text.tokenizers.tokenizer import END, START
 
 if TYPE_CHECKING:  # importing it loads every corpus reader, which a user of `collate` doesn't need
     from dragoman.data.mixture import Mixture
@@ -64,8 +64,13 @@ class CollatedBatch(NamedTuple):
 
 
 def collate(sources: Sequence[Ids], targets: Sequence[Ids], shape: ModelShape) -> CollatedBatch:
+    all_sources, all_targets = _end_to_end(sources), _end_to_end(targets)
+    labels = _inserted(all_targets, END, at_end=True).ids
+    if shape == "encoder-decoder" and START not in all_sources.ids:  # as in the paper
+        encoder_input = _inserted(all_sources, END, at_end=True)
+        return CollatedBatch(encoder_input, _inserted(all_targets, START, at_end=False), labels)
+
     prompts = [split_source(source, shape) for source in sources]
-    labels = np.fromiter(chain.from_iterable([*target, END] for target in targets), np.int64)
     if shape == "encoder":
         encoder_input = _end_to_end([encoder_ids for encoder_ids, _ in prompts])
         return CollatedBatch(encoder_input, encoder_input, labels)
@@ -85,6 +90,13 @@ def collate(sources: Sequence[Ids], targets: Sequence[Ids], shape: ModelShape) -
 def _end_to_end(sentences: Sequence[Ids]) -> StackInput:
     ids = np.fromiter(chain.from_iterable(sentences), np.int64)
     return StackInput(ids, np.fromiter(map(len, sentences), np.int64))
+
+
+def _inserted(sentences: StackInput, token: int, at_end: bool) -> StackInput:
+    """With a token at the start of each sentence, or at its end."""
+    ends = sentences.lengths.cumsum()
+    places = ends if at_end else ends - sentences.lengths
+    return StackInput(np.insert(sentences.ids, places, token), sentences.lengths + 1)
 
 
 def steps_per_epoch(mixture: "Mixture", batch_tokens: int) -> int:

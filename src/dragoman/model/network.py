@@ -328,6 +328,8 @@ class Network(Model):
         limits = torch._dynamo.config
         needed = _COMPILATIONS_PER_STACK * len(self.spec.stacks)
         limits.recompile_limit = max(limits.recompile_limit, needed)
+        # Or two lengths that happen to be equal in the first batch would be taken to stay so.
+        torch.fx.experimental._config.use_duck_shape = False
         for module in self.modules():
             if isinstance(module, Layer):
                 module.compile(dynamic=True)

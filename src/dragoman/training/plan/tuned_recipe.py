@@ -30,6 +30,7 @@ _CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.5, 0.1  # the share of its matrix rate that
 _TOKENS_PER_ROOT_CHARACTER = 3  # times the square root of the corpus's characters
 _VOCABULARY_MULTIPLE = 500
 _MAX_CPU_VOCABULARY, _MAX_GPU_VOCABULARY = 8000, 32_000  # on a CPU the logits are the main cost
+_GPU_VOCABULARY_MULTIPLE = 8  # a GPU's fastest products need rows of whole 16 bytes
 _SMALL_ALPHABET = 100  # characters, for which any vocabulary has room
 
 # Cleaning and augmenting. A smaller corpus shows too little of its habits, and needs all its pairs.
@@ -107,7 +108,8 @@ def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: 
     size = _nearest(_TOKENS_PER_ROOT_CHARACTER * math.sqrt(characters), _VOCABULARY_MULTIPLE)
     size = _clamp(size, _VOCABULARY_MULTIPLE, limit)
     # A large alphabet, such as Chinese, would otherwise leave no room for words.
-    return size + _SMALL_ALPHABET * max(0, alphabet // _SMALL_ALPHABET - 1)
+    size += _SMALL_ALPHABET * max(0, alphabet // _SMALL_ALPHABET - 1)
+    return _nearest(size, _GPU_VOCABULARY_MULTIPLE) if is_gpu else size
 
 
 def model_size(

@@ -1,6 +1,7 @@
 """A run's tokenizers, and its corpora as token ids on disk. A resumed run uses both again."""
 
 from collections.abc import Sequence
+from random import Random
 
 from dragoman.data.encoded_corpus import ids_file
 from dragoman.data.mixture import Mixture
@@ -19,6 +20,9 @@ from dragoman.training.plan.planner import vocabulary_size
 from dragoman.training.plan.settings import Plan
 from dragoman.training.preparation.encoding import encode_corpus
 from dragoman.training.run_folder import RunFolder
+
+# To learn a vocabulary from. More texts would take longer, and change only its rarest tokens.
+_TEXTS_PER_TOKEN, _LEAST_TEXTS = 20, 160_000
 
 
 def make_tokenizers(
@@ -101,6 +105,8 @@ def _learn_tokenizer(
     tags = sorted({prefix.strip() for prefix in prefixes.values() if prefix})
     if context.monolingual:
         tags.append(BACK_TRANSLATED)
+    if len(texts) > (enough := max(_LEAST_TEXTS, _TEXTS_PER_TOKEN * size)):
+        texts = Random(0).sample(texts, enough)
     return Tokenizer.learn(texts, size, tags)
 
 
