@@ -4,8 +4,8 @@
         "" "d_model=384 d_ff=1024" "sampled_tokens=0"
 
 Each variant changes some settings of `small`, and trains on so many target tokens on one thread.
-Budgets are in tokens and times are of CPU, so several of these may run side by side. The scores are of
-newstest2013, at beam 4 and with --raw. Every run that `--out` holds is listed at the end.
+Budgets are in tokens and times are of CPU, so several of these may run side by side. The scores
+are of newstest2013, at beam 4 and with --raw. Every run that `--out` holds is listed at the end.
 """
 
 import argparse

@@ -123,7 +123,9 @@ class Experiment:
 
     def run(self, kind: str) -> dict:
         """The result of the rate with the lowest validation loss."""
-        rates = [factor * RATES[kind] for factor in (TUNING_FACTORS if self.arguments.tune else [1])]
+        rates = [
+            factor * RATES[kind] for factor in (TUNING_FACTORS if self.arguments.tune else [1])
+        ]
         folders = {rate: self.trained(kind, rate) for rate in rates}
         losses = {rate: min(v["valid_loss"] for v in validations(folders[rate])) for rate in rates}
         rate = min(rates, key=losses.__getitem__)

@@ -84,6 +84,23 @@ def test_auto_follows_the_corpus_the_device_and_the_budget():
     assert short.training.batch_tokens < long.training.batch_tokens
 
 
+def test_a_large_corpus_gets_a_larger_model_as_its_budget_grows():
+    def sizes(unit, amounts, tokens=10**8, device=LAPTOP):
+        return [plan(tokens, device, **{unit: amount}).size for amount in amounts]
+
+    ladder = ["small", "medium", "base-sized"]
+    assert sizes("minutes", [0.2, 60, 60 * 24, 60 * 24 * 20]) == ["tiny", *ladder]
+    assert sizes("epochs", [0.1, 1, 5]) == sizes("steps", [1000, 20_000, 100_000]) == ladder
+    assert sizes("epochs", [0.1, 1, 5], device=GPU) == ladder
+    assert [sizes("epochs", [100], tokens)[0] for tokens in (5 * 10**6, 2 * 10**7, 10**8)] == ladder
+    assert plan(10**8, epochs=5, minutes=60).size == "small"
+
+
+def test_a_gpus_vocabulary_suits_its_matrix_products():
+    sizes = [vocabulary_size(read_settings(None), 10**n, 300, True) for n in range(3, 10)]
+    assert [size % 8 for size in sizes] == [0] * len(sizes)
+
+
 def test_only_a_large_corpus_on_a_cpu_is_trained_with_cheaper_steps():
     def steps_of(chosen):
         return chosen.training.sampled_tokens, chosen.training.precision
@@ -96,7 +113,9 @@ def test_only_a_large_corpus_on_a_cpu_is_trained_with_cheaper_steps():
 
 
 def test_a_large_corpus_gets_local_heads_and_embeddings_that_decay_over_the_run():
-    short, long, longer = (plan(tokens=10**8, epochs=epochs) for epochs in (0.001, 0.25, 1))
+    short, long, longer = (
+        plan(10**8, preset="small", epochs=epochs) for epochs in (0.001, 0.25, 1)
+    )
     assert (long.model.init, long.training.adam_rate) == ("local", 0.002)
     assert [run.training.embedding_decay for run in (short, long, longer)] == [1, 0.35, 0.175]
     assert plan(tokens=10**8, device=GPU).model.init == "local"

@@ -90,7 +90,8 @@ def _forward(
 
     output += (query_start * HEADS + head) * WIDTH
     _store(output, HEADS * WIDTH, rows, queries, mixed / total[:, None], WIDTH)
-    tl.store(log_sums + (query_start + rows) * HEADS + head, highest + tl.log(total), rows < queries)
+    log_sums += query_start * HEADS + head
+    tl.store(log_sums + rows * HEADS, highest + tl.log(total), rows < queries)
 
 
 @triton.jit
@@ -221,7 +222,7 @@ def _differentiate(ctx: Any, output_grad: Tensor, _: Tensor) -> tuple[Tensor | N
     return *_gradients(list(ctx.saved_tensors), output_grad, *ctx.settings), *[None] * 7
 
 
-# What `torch.compile` needs to know of the two: their results' shapes, and how they belong together.
+# `torch.compile` must be told the shapes of their results, and that one is the other's gradient.
 packed_attention.register_fake(lambda query, *others: _new_results(query, heads=others[-3]))
 _gradients.register_fake(_new_gradients)
 packed_attention.register_autograd(_differentiate, setup_context=_save)

@@ -36,6 +36,8 @@ TUNED_PRESETS = {
     "student-ssru": replace(
         _TUNED, decoder_layers=2, d_model=256, d_ff=1536, d_k=32, d_v=32, ssru=True
     ),
+    # Only `auto` chooses these two.
+    "medium": replace(_TUNED, encoder_layers=4, decoder_layers=2, d_model=384, d_ff=1024, heads=6),
     "base-sized": _TUNED,
 }
 """The sizes that are trained with the rules of `tuned_recipe.py`."""

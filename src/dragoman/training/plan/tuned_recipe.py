@@ -16,9 +16,9 @@ from dragoman.system.errors import DragomanError
 from dragoman.training.plan.presets import CPU_PASS_TOKENS, TUNED_PRESETS
 from dragoman.training.plan.settings import Settings
 
-# For `auto`: the target tokens that a size needs in the corpus, and needs time to train on.
-_MIN_CORPUS_TOKENS = {"base-sized": 10_000_000, "small": 100_000}
-_MIN_TRAINED_TOKENS = {"base-sized": 200_000_000, "small": 2_000_000}
+# For `auto`: the target tokens that a size needs in the corpus, and needs the budget to train on.
+_MIN_CORPUS_TOKENS = {"base-sized": 30_000_000, "medium": 10_000_000, "small": 100_000}
+_MIN_TRAINED_TOKENS = {"base-sized": 300_000_000, "medium": 60_000_000, "small": 2_000_000}
 
 OPEN_ENDED_EPOCHS = 20
 """What a run with no budget is tuned for."""
@@ -118,14 +118,28 @@ def model_size(
     """For `auto`, the largest size that the corpus and the budget are enough for."""
     if settings.preset != "auto":
         return settings.preset
-    for size in ("base-sized", "small") if hardware.is_gpu else ("small",):
+    for size, least_in_corpus in _MIN_CORPUS_TOKENS.items():
         model = replace(TUNED_PRESETS[size], vocab_size=vocab_size)
-        speed = hardware.tokens_a_second(model, corpus_tokens)
-        minutes = settings.minutes
-        has_time = not minutes or minutes * 60 * speed >= _MIN_TRAINED_TOKENS[size]
-        if has_time and corpus_tokens >= _MIN_CORPUS_TOKENS[size]:
+        limits = [math.inf]
+        if settings.minutes:
+            limits.append(settings.minutes * 60 * hardware.tokens_a_second(model, corpus_tokens))
+        if size != "small":  # which learns more from each token than `tiny`, however few they are
+            limits.append(_tokens_without_a_clock(settings, corpus_tokens, model, hardware))
+        if min(limits) >= _MIN_TRAINED_TOKENS[size] and corpus_tokens >= least_in_corpus:
             return size
     return "tiny"
+
+
+def _tokens_without_a_clock(
+    settings: Settings, corpus_tokens: float, model: ModelConfig, hardware: Hardware
+) -> float:
+    """What the epochs and steps allow. With no budget, a CPU would need days for a larger size."""
+    if not settings.budget:
+        return math.inf if hardware.is_gpu else 0
+    limits = [(settings.epochs or math.inf) * corpus_tokens]
+    if steps := settings.steps:
+        limits.append(steps * settings.training.get("batch_tokens", batch_for_steps(steps, model)))
+    return min(limits)
 
 
 def r_drop_weight(

@@ -45,7 +45,8 @@ class Augmentation:
         self._words: list[str] = sorted(set(WORD.findall("\n".join(sources).lower())))
 
         def rare(templates: Iterable[str]) -> list[str]:
-            signs, limit = {each: each.format("")[0] for each in templates}, _RARE_SHARE * len(sample)
+            signs = {template: template.format("")[0] for template in templates}
+            limit = _RARE_SHARE * len(sample)
             return [each for each in signs if sum(signs[each] in text for text in sources) < limit]
 
         self._word_signs, self._number_signs = (
