@@ -44,9 +44,9 @@ def attended_token_count(source: Ids, shape: ModelShape) -> int:
     return len(encoder_ids) or len(decoder_ids) + 1
 
 
-def random_source(tokenizer: Tokenizer, length: int, random: Random) -> list[int]:
-    """A source whose text is so many random tokens, with the tokenizer's prefix."""
+def random_source(tokenizer: Tokenizer, length: int, random: Random, tokens: Ids = ()) -> list[int]:
+    """A source of so many random `tokens`, or else common ones, with the tokenizer's prefix."""
     ids, size = tokenizer.encode("a"), len(tokenizer)
     span = tokenizer.text_span(ids)
-    tokens = _COMMON_TOKENS if size >= _COMMON_TOKENS.stop else range(START + 1, size)
-    return ids[: span.start] + random.choices(tokens, k=length) + ids[span.stop :]
+    common = _COMMON_TOKENS if size >= _COMMON_TOKENS.stop else range(START + 1, size)
+    return ids[: span.start] + random.choices(tokens or common, k=length) + ids[span.stop :]

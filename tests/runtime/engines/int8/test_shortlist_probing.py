@@ -206,6 +206,24 @@ def test_a_list_that_fails_on_further_sources_is_dropped(tokenizers):
     assert find(tokenizers, lambda rows: bias if rows < 1300 else 0) is None
 
 
+def test_a_list_that_lacks_the_translation_of_some_words_is_dropped(tokenizers):
+    """The model writes an unlisted token in one step of a hundred, and only for whole words."""
+    pieces, bias = tokenizers.source.pieces, against(range(100, 400), tokenizers)
+    translation = 40 * (np.arange(len(pieces)) == 100)
+
+    class Translating(NoisyStepper):
+        has_words = False
+
+        def admit(self, sources):
+            self.has_words = all(len(pieces[token]) > 4 for source in sources for token in source)
+
+    stepper = Translating(
+        len(pieces), lambda rows: bias + translation * (stepper.has_words and rows % 100 == 0)
+    )
+    assert find(tokenizers, lambda _: bias)
+    assert shortlist_probing.find_shortlist(stepper, tokenizers) is None
+
+
 @pytest.fixture
 def copy(model, tmp_path, monkeypatch):
     """A trained model that is to have a shortlist, small as it is."""

@@ -26,10 +26,10 @@ from dragoman.system.fork_safety import register_after_fork
 from dragoman.text.tasks import TRANSLATION
 from dragoman.text.tokenizers.tokenizer import END
 
-_VERSION = 2  # raise it whenever shortlist.py would find another list for the same weights
+_VERSION = 3  # raise it whenever shortlist_probing.py would find another list for the same weights
 _LOG_REST = struct.Struct("<f")
 _MIN_VOCABULARY = 3000  # with fewer tokens, the output layer takes little time
-_MIN_POSITIONS = 64  # ample for the sources and outputs that shortlist.py tries
+_MIN_POSITIONS = 64  # ample for the sources and outputs that shortlist_probing.py tries
 _MAX_PAIRS = 4  # each list is a copy of much of the output matrix
 _ANY_PAIR = ""  # the prefix that a lexical shortlist is kept under
 

@@ -4,6 +4,9 @@ A shared vocabulary has many tokens of the source's language, or of others, whic
 only if it copies them. The model itself shows which they are, so no corpus is needed: it translates
 random tokens, and their logits stay low and hardly move with the context. The logit of even a rare
 word of the target language varies widely, whether or not that word is ever written.
+
+That is not so in every model. So the list is then tried on random words, which a model translates
+where it would copy mere pieces of words, and is dropped if it lacks what the model writes for them.
 """
 
 from collections.abc import Iterator
@@ -15,7 +18,7 @@ import numpy.typing as npt
 
 from dragoman.runtime.search.all_log_probs import all_log_probs
 from dragoman.runtime.search.interfaces import Stepper
-from dragoman.spec.prompts import random_source
+from dragoman.spec.prompts import Ids, random_source
 from dragoman.text.tokenizers.tokenizer import END, START, Tokenizer
 from dragoman.text.tokenizers.tokenizer_pair import TokenizerPair
 
@@ -23,7 +26,8 @@ Floats = npt.NDArray[np.float32]
 
 _SOURCES_AT_A_TIME, _SOURCE_TOKENS, _OUTPUT_TOKENS = 32, 6, 12
 _RANKING_STEPS = 1000  # a standard deviation is then known to about 2%
-_HELD_OUT_STEPS = 300
+_HELD_OUT_STEPS = 1000
+_LEAST_WORD_LETTERS = 4  # a shorter token is mostly the start of a longer word
 
 # A token is listed if its logit comes within this many standard deviations of a weak winner's.
 # Both numbers were chosen on validation text, with t5-small and a Multi30k model.
@@ -31,7 +35,8 @@ _DEVIATIONS, _WEAK_WINNER_QUANTILE = 6, 0.05
 
 _MIN_SHARE = 0.4  # of the vocabulary, in case random tokens draw little variety from a model
 _MAX_SHARE = 0.8  # a longer list would save too little to be worth any risk
-_MAX_MISS_RATE = 0.01  # of held-out steps, whose likeliest token is not listed
+# Of held-out steps, whose likeliest token is not listed. A list that missed 1% cost 0.7 BLEU.
+_MAX_MISS_RATE = 0.0025
 
 
 class Shortlist(NamedTuple):
@@ -57,7 +62,9 @@ def find_shortlist(stepper: Stepper, tokenizers: TokenizerPair) -> Shortlist | N
         return None
 
     is_missed, log_rests = [], []
-    for log_probs, is_in_source in _decode_nonsense(stepper, tokenizers, random, _HELD_OUT_STEPS):
+    words = [token for token, piece in enumerate(tokenizers.source.pieces) if _is_word(piece)]
+    held_out = _decode_nonsense(stepper, tokenizers, random, _HELD_OUT_STEPS, words)
+    for log_probs, is_in_source in held_out:
         is_computed = is_listed | is_in_source
         is_missed.append(~np.take_along_axis(is_computed, log_probs.argmax(axis=1)[:, None], 1))
         logits = log_probs - log_probs.mean(axis=1, keepdims=True)
@@ -73,6 +80,10 @@ def _log_sum_exp(logits: Floats) -> Floats:
     peaks = logits.max(axis=1)
     sums: Floats = np.log(np.exp(logits - peaks[:, None]).sum(axis=1)) + peaks
     return sums
+
+
+def _is_word(piece: str) -> bool:
+    return piece[:1] == "▁" and piece[1:].isalpha() and len(piece) > _LEAST_WORD_LETTERS
 
 
 def _is_always_listed(tokenizer: Tokenizer, token: int) -> bool:
@@ -107,12 +118,12 @@ def _likely_tokens(steps: Iterator[_Step]) -> npt.NDArray[np.bool_]:
 
 
 def _decode_nonsense(
-    stepper: Stepper, tokenizers: TokenizerPair, random: Random, least_rows: int
+    stepper: Stepper, tokenizers: TokenizerPair, random: Random, least_rows: int, words: Ids = ()
 ) -> Iterator[_Step]:
     """The steps of greedy searches from random sources, until they have had so many rows in all."""
     while least_rows > 0:
         sources = [
-            random_source(tokenizers.source, _SOURCE_TOKENS, random)
+            random_source(tokenizers.source, _SOURCE_TOKENS, random, words)
             for _ in range(_SOURCES_AT_A_TIME)
         ]
         stepper.admit(sources)
