@@ -4,6 +4,7 @@
 
 A name, a number or a currency sign counts if the source and the reference both have it just once.
 For placeholders, up to three such names of a line are replaced by the letters that mask them.
+Two in a row get one letter, as they do in translating.
 """
 
 import argparse
@@ -43,7 +44,10 @@ def with_placeholders(pair: Pair) -> Case:
     for name, letter in zip(shared(pair, NAME)[:MOST_PLACEHOLDERS], free, strict=False):
         source = re.sub(rf"\b{name}\b", letter, source)
         letters.append(letter)
-    return source, letters
+    if letters:
+        mask = f"[{''.join(letters)}]"
+        source = re.sub(rf"\b({mask})(?: {mask}\b)+", r"\1", source)
+    return source, [letter for letter in letters if has_once(source, letter)]
 
 
 def share_right(translator: Translator, cases: Sequence[Case]) -> str:

@@ -73,9 +73,7 @@ def test_placeholders_are_distinct_and_mostly_in_the_order_that_translating_uses
     pair = "The baban has Y baben.", "Des bebax Y ont babax."
     sources = [augmentation.with_placeholders(pair, Random(seed))[0] for seed in range(60)]
     assert all(source.count("Y") == 1 for source in sources)
-    in_order = [s for s in sources if "XZQJWV".startswith("".join(re.findall("[XZQJWVK]", s)))]
-    assert len(in_order) > 35
-    assert any("The X Z" in source for source in sources)  # as "{first} {last}" is masked
+    assert sources.count("The X has Y Z.") > 15
 
 
 def test_a_known_word_with_a_capital_is_still_translated(augmentation):

@@ -1,4 +1,4 @@
-"""Characters that an imported vocabulary lacks, on the way in and on the way out."""
+"""Characters that a vocabulary lacks, on the way in and on the way out."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.character_tokenizer import imported_tokenizer
+from support.scripted_model import scripted
 
 from dragoman.memory.glossary import Glossary
 from dragoman.text.tokenizers.tokenizer import UNKNOWN
@@ -83,3 +84,11 @@ def test_a_letter_that_no_word_tells_is_left_out_and_never_sure(language, text):
 def test_a_lone_character_before_a_number_is_a_section_sign_unless_it_is_a_word(language, text):
     tokens = TOKENIZER.encode(text)
     assert TOKENIZER.decode(tokens, speller(language).guess(tokens).letters) == text
+
+
+def test_a_printers_mark_that_the_corpus_lacked_is_read_as_a_typewriters():
+    script = {'It\'s "so" - yes ?': ["Oui."], "A dog — no.": ["Non."]}
+    translator = scripted(script, languages=("en", "fr"))
+    assert translator.translate("It’s “so” – yes\u202f?").startswith("Oui")
+    assert translator.translate("A dog — no.") == "Non."  # this dash is known, and so it stays
+    assert not translator.translate("It’s “so” – yes\u202f?", raw=True).startswith("Oui")

@@ -147,6 +147,10 @@ class Tokenizer:
         pieces: list[str] = self._processor.id_to_piece(list(range(len(self))))
         return pieces
 
+    def is_spelt_in_bytes(self, character: str) -> bool:
+        """As one is that the corpus of a learned vocabulary did not have."""
+        return bool(self._processor.piece_to_id(character.replace(" ", "▁")) == UNKNOWN)
+
     def is_blank(self, token: int) -> bool:
         """Whether the token shows nothing: a space, a control character or a special token."""
         piece = self.pieces[token]

@@ -77,13 +77,8 @@ class Augmentation:
         letters = [letter for letter in LETTERS if letter not in taken]
         if rng.random() < 1 / _MOST_PLACEHOLDERS:  # or else the later ones would never be seen
             rng.shuffle(letters)
-        changes = []
-        for link in links:
-            count = rng.choice(_WORDS_IN_A_NAME)
-            if run := " ".join(letters[:count]):
-                changes.append((link, run, run))
-            del letters[:count]
-        return _replaced(pair, changes)
+        named = zip(links, letters, strict=False)
+        return _replaced(pair, [(link, letter, letter) for link, letter in named])
 
     def with_new_names(self, pair: Pair, rng: Random) -> Pair | None:
         """They replace the pair's own names if it has any, and otherwise other words."""

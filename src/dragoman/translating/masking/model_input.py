@@ -15,7 +15,7 @@ from dragoman.memory.glossary import Glossary
 from dragoman.text.normalisation import PLAIN_PUNCTUATION
 from dragoman.text.segments.coded_text import MARKER
 from dragoman.text.sentences import word_and_punctuation_spans, words_and_punctuation
-from dragoman.text.tokenizers.tokenizer import UNKNOWN
+from dragoman.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from dragoman.text.tokenizers.tokenizer_pair import TokenizerPair
 from dragoman.translating.masking.mask_names import LETTERS
 from dragoman.translating.masking.sentences import SourceSentence
@@ -24,6 +24,7 @@ _FIRST_MASK_NUMBER = 21  # models write smaller numbers as words
 _LONGEST_ACRONYM = 4  # letters. A text in capitals that has no more is a name, such as NATO
 
 _APOSTROPHES = "‘’"
+_PRINTERS_MARK = re.compile("[‘’“”«»‐‑–—\u00a0\u2009\u202f]")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -81,7 +82,7 @@ def mask_sentence(
     mask_names: Iterable[str] = LETTERS,
 ) -> ModelInput:
     """A `label` and its translation count as a term, in place of any terms within it."""
-    sentence = _composed(source.text, tokenizers)
+    sentence = _in_known_punctuation(_composed(source.text, tokenizers), tokenizers.source)
     in_capitals = sentence.isupper() and not _is_acronym(sentence)
     spans = [_ProtectedSpan(*match, is_term=True) for match in glossary.find(sentence)]
     if label and (start := sentence.find(label[0])) >= 0:
@@ -124,6 +125,20 @@ def _composed(text: str, tokenizers: TokenizerPair) -> str:
     if composed == text:
         return text
     return min(composed, text, key=lambda form: len(tokenizers.source.encode(form)))
+
+
+def _in_known_punctuation(text: str, tokenizer: Tokenizer) -> str:
+    """A model trained here can spell a mark that its corpus lacked, but has never read those bytes.
+
+    So it gets a typewriter's quote, dash or space for such a printer's.
+    """
+
+    def known(match: re.Match[str]) -> str:
+        mark, plain = match[0], " " if match[0].isspace() else simplified(match[0])
+        is_better = tokenizer.is_spelt_in_bytes(mark) and not tokenizer.is_spelt_in_bytes(plain)
+        return plain if is_better else mark
+
+    return _PRINTERS_MARK.sub(known, text) if type(tokenizer) is Tokenizer else text
 
 
 def with_capital(text: str) -> str:
