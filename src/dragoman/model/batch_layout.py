@@ -65,7 +65,6 @@ class Layout:
         slots = np.flatnonzero(is_token)  # of each token, in the flattened grid
 
         self.starts = np.append(0, counts.cumsum())  # of each sentence, and then the end
-        self.device_starts = upload(self.starts, device)
         self.slots = upload(slots, device)
         self.positions = upload(slots % longest, device)
         self.padding_mask = upload(is_token, device)[

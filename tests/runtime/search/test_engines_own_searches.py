@@ -20,7 +20,7 @@ from dragoman.runtime.engines.int8.packing import pack
 from dragoman.runtime.engines.native import NativeEngine
 from dragoman.runtime.engines.pytorch import TorchEngine
 from dragoman.runtime.scheduler.queue import Batching
-from dragoman.runtime.search.batched_beam import BatchedSearch, highest
+from dragoman.runtime.search.batched_beam import BatchedSearch
 from dragoman.runtime.search.guide import Guide
 from dragoman.runtime.search.interfaces import Request, SearchSettings
 from dragoman.runtime.search.rules import Rules
@@ -190,15 +190,6 @@ def assert_alike(results, expected, tolerance=1e-3):
             for steps in (hypothesis.steps, reference.steps)
         )
         assert np.allclose(next(numbers), next(numbers), atol=tolerance)
-
-
-@pytest.mark.parametrize("size", [40, 640, 1000, 5003])
-def test_the_highest_scores_are_topks(size):
-    scores = torch.randn(50, 3, size, generator=torch.Generator().manual_seed(size))
-    scores[:10, :, -3:] += 5  # after the last whole group
-    scores[10:20, :, 20:24] += 5  # all in one group
-    scores[20:30, :, :-9] = -math.inf
-    assert all(map(torch.equal, highest(scores, 4), scores.topk(4)))
 
 
 @pytest.fixture

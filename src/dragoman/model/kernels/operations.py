@@ -126,43 +126,17 @@ def is_unmodified(module: nn.Module) -> bool:
     return _ORIGINAL_FORWARDS.get(kind) is kind.forward and not is_patched(module)
 
 
-_TRITON_HEAD_WIDTHS = (16, 32, 64, 128)
-_SEEDS = 1 << 62
-
-
 def fused_attention(
     query: Tensor, layout: Layout, key_values: KeyValues, rate: float, bias: Tensor | None = None
 ) -> Tensor | None:
     """What `attend` gives, in one kernel, or None if there is none for these inputs."""
-    packed = key_values.packed()
-    if packed is not None and bias is None and _suits_triton(query, packed):
-        return _triton_attention(query, layout, packed, rate)
     if not query.is_cpu or torch.compiler.is_compiling():
         return _pytorchs_attention(query, layout, key_values, rate, bias)
     learns_bias = bias is not None and bias.requires_grad  # the kernel gives it no gradient
+    packed = key_values.packed()
     if packed is not None and native.supports(query) and not learns_bias:
         return _native_attention(query, layout, packed, rate, bias)
     return None
-
-
-def _suits_triton(query: Tensor, key_values: PackedKeyValues) -> bool:
-    """Only a compiled layer is known to have Triton, and the C compiler which that needs."""
-    key, value, _, heads, _ = key_values
-    has_fitting_heads = key.size(1) == value.size(1) and key.size(1) // heads in _TRITON_HEAD_WIDTHS
-    is_bfloat16 = query.dtype == key.dtype == value.dtype == torch.bfloat16
-    return torch.compiler.is_compiling() and query.is_cuda and is_bfloat16 and has_fitting_heads
-
-
-def _triton_attention(
-    query: Tensor, layout: Layout, key_values: PackedKeyValues, rate: float
-) -> Tensor:
-    from dragoman.model.kernels.triton_attention import packed_attention
-
-    key, value, key_layout, heads, causal = key_values
-    starts = layout.device_starts, key_layout.device_starts
-    seed = torch.randint(_SEEDS, (1,), device=query.device)
-    longest = torch.sym_max(layout.longest, key_layout.longest)
-    return packed_attention(query, key, value, *starts, seed, longest, heads, causal, rate)[0]
 
 
 def _pytorchs_attention(

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from threading import Lock
 from typing import cast
 
@@ -132,36 +131,14 @@ def _half_precision(model: Network) -> torch.dtype:
     return dtype if is_safe else torch.float32
 
 
-class _GraphRecorder:
-    """Each graph takes over the memory of the one before, which must not be replayed again.
-
-    `torch.cuda.graph` would return all memory to the driver each time, only to ask for it again.
-    """
-
-    def __init__(self, device: torch.device):
-        self._device, self._stream = device, torch.cuda.Stream(device)
-        self._last: torch.cuda.CUDAGraph | None = None
-
-    def record(self, step: Callable[[], None]) -> Callable[[], None]:
-        """Returns a function that takes the step. Its kernels must have been loaded by a call."""
-        graph, pool = torch.cuda.CUDAGraph(), self._last.pool() if self._last else None
-        with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
-            # Other threads may be using the GPU meanwhile, so only this one's calls are captured.
-            graph.capture_begin(pool, capture_error_mode="thread_local")
-            try:
-                step()
-            finally:
-                graph.capture_end()
-        self._last = graph
-        return graph.replay
-
-
-@cache
-def _recorder(device: torch.device) -> _GraphRecorder:
-    return _GraphRecorder(device)
-
-
 def _step_and_capture(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """Take one step, and return a CUDA graph that takes another."""
+    """Take one step, which loads its kernels, and return a CUDA graph that takes another."""
     step()
-    return _recorder(device).record(step) if device.type == "cuda" else step
+    if device.type != "cuda":
+        return step
+    graph = torch.cuda.CUDAGraph()
+    # Other threads may be using the GPU meanwhile, so only this one's calls are captured.
+    capture = torch.cuda.graph(graph, None, torch.cuda.Stream(device), "thread_local")
+    with torch.cuda.device(device), capture:
+        step()  # it is only recorded
+    return graph.replay

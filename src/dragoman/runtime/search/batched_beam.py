@@ -26,8 +26,6 @@ from dragoman.text.tokenizers.tokenizer import END, START
 
 Ids = Sequence[int]
 
-_GROUP_TOKENS = 128  # for `highest`
-
 
 def shared_settings(request: Request) -> Hashable:
     """What the requests of one batch must have in common."""
@@ -55,10 +53,6 @@ class BatchedSearch:
         ]
         like = self.source[0].key
         self.cache = BeamCache(len(source), model.spec.heads, *grid, self.steps, like)
-
-        is_plain_product = device.type == "cuda" and dtype != torch.float32
-        is_plain_product &= not model.spec.transform
-        self.half_output_matrix = model.output_matrix.to(dtype) if is_plain_product else None
 
         vocabulary = torch.arange(model.config.vocab_size)
         self.rules = BatchedRules(requests, self.width, self.steps, len(vocabulary), device)
@@ -149,7 +143,7 @@ class BatchedSearch:
         is_free = has_choice & ~(is_required & (needed >= tokens_left))
 
         count = min(self.width, log_probs.size(-1))
-        scores, likeliest = highest(torch.where(is_banned, -math.inf, log_probs), count)
+        scores, likeliest = log_probs.masked_fill(is_banned, -math.inf).topk(count)
         likeliest = likeliest.masked_fill(scores.isinf() | ~is_free[..., None], NO_TOKEN)
         tokens = torch.cat([likeliest, offered, only[..., None]], dim=-1)
         is_absent = tokens == NO_TOKEN
@@ -171,14 +165,8 @@ class BatchedSearch:
         if self.attention is not None:
             self.attention.index_copy_(0, self.cache.step, self._cross_attention()[None])
 
-        return self._logits(y).log_softmax(-1).view(*self.tokens.shape, -1)
-
-    def _logits(self, y: Tensor) -> Tensor:
-        """They come out in float32: in bfloat16, T5's would be rounded to multiples of 0.25."""
-        if self.half_output_matrix is None:
-            return self.model.logits(y.float())
-        logits = torch.mm(y.to(self.dtype), self.half_output_matrix.T, out_dtype=torch.float32)
-        return logits if self.model.output_bias is None else logits.add_(self.model.output_bias)
+        # The logits stay in float32: in bfloat16, T5's would be rounded to multiples of 0.25.
+        return self.model.logits(y.float()).log_softmax(-1).view(*self.tokens.shape, -1)
 
     def _cross_attention(self) -> Tensor:
         """[sentences, width, layers, source length], summed over the heads."""
@@ -237,24 +225,6 @@ class BatchedSearch:
                 hypotheses.append(Hypothesis(output, -cost, score, steps))
             results.append(hypotheses)
         return results
-
-
-def highest(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(count)` in one pass, where that takes several.
-
-    The highest scores lie in the groups that have the highest maxima, or after the last group.
-    """
-    size, groups = scores.size(-1), scores.size(-1) // _GROUP_TOKENS
-    if groups <= count:
-        return scores.topk(count)
-    grouped = groups * _GROUP_TOKENS
-    maxima = scores[..., :grouped].unflatten(-1, (groups, _GROUP_TOKENS)).amax(dim=-1)
-    starts = maxima.topk(count).indices * _GROUP_TOKENS
-    members = starts[..., None] + torch.arange(_GROUP_TOKENS, device=scores.device)
-    rest = torch.arange(grouped, size, device=scores.device).expand(*starts.shape[:-1], -1)
-    candidates = torch.cat([members.flatten(-2), rest], dim=-1)
-    best, places = scores.gather(-1, candidates).topk(count)
-    return best, candidates.gather(-1, places)
 
 
 def _interleaved(banks: Tensor, is_absent: Tensor) -> Tensor:
