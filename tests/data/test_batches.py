@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import numpy as np
@@ -130,3 +131,17 @@ def test_an_epoch_of_a_mixture_has_each_corpus_evenly_and_in_its_share(
 def test_one_corpus_keeps_the_batches_that_stored_runs_resume_with(tmp_path):
     stream = BatchStream(encoded(tmp_path, [(1 + n % 37, 1 + n % 23) for n in range(300)]), 40, 1)
     assert lengths_of([stream.batch(100)]) == [(30, 21), (33, 16)]
+
+
+def test_the_papers_batches_are_collated_as_any_others():
+    """A last source with a decoder's prompt sends all of them the general way."""
+    rng = random.Random(0)
+    sources, targets = (
+        [[rng.randrange(3, 40) for _ in range(rng.randrange(5))] for _ in range(30)] for _ in "st"
+    )
+    quick = collate(sources, targets, "encoder-decoder")
+    general = collate([*sources, [5, START]], [*targets, []], "encoder-decoder")
+    assert quick.labels.tolist() == general.labels[:-1].tolist()
+    for stack, expected in zip(quick[:2], general[:2], strict=True):
+        assert stack.lengths.tolist() == expected.lengths[:-1].tolist()
+        assert stack.ids.tolist() == expected.ids[: -expected.lengths[-1]].tolist()
