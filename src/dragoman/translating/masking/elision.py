@@ -19,7 +19,7 @@ _ELIDED_WORDS = {
 def _space_after_elision(language: str) -> re.Pattern[str] | None:
     words = _ELIDED_WORDS.get(language_code(language) or "", "").replace(" ", "|")
     # The first choice passes over a quotation, which may merely end so, as 'Plan D' does.
-    quotation = r"(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))*+['’]"
+    quotation = r"(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))*['’](?!\w)"
     pattern = rf"(?i)({quotation})|(?<![\w-])((?:{words})['’]) (?=\w)"
     return re.compile(pattern) if words else None
 
