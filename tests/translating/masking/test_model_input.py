@@ -9,7 +9,7 @@ from support.character_tokenizer import imported_tokenizer
 from support.scripted_model import scripted
 
 from dragoman.memory.glossary import Glossary
-from dragoman.text.tokenizers.tokenizer import UNKNOWN
+from dragoman.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from dragoman.text.tokenizers.tokenizer_pair import TokenizerPair
 from dragoman.translating.masking.model_input import mask_sentence
 from dragoman.translating.masking.sentences import SourceSentence
@@ -92,3 +92,10 @@ def test_a_printers_mark_that_the_corpus_lacked_is_read_as_a_typewriters():
     assert translator.translate("It’s “so” – yes\u202f?").startswith("Oui")
     assert translator.translate("A dog — no.") == "Non."  # this dash is known, and so it stays
     assert not translator.translate("It’s “so” – yes\u202f?", raw=True).startswith("Oui")
+
+
+def test_a_label_is_found_by_its_own_marks_though_the_model_reads_plain_ones():
+    tokenizer = Tokenizer.learn(["Open Ada's page - now."], 300)
+    source, label = SourceSentence("Open Ada’s page – now."), ("Ada’s page", "Seite")
+    read = mask_sentence(source, TokenizerPair(tokenizer, tokenizer), Glossary(), label)
+    assert (read.text, read.with_terms) == ("Open Ada's page - now.", "Open Seite - now.")

@@ -82,7 +82,7 @@ def mask_sentence(
     mask_names: Iterable[str] = LETTERS,
 ) -> ModelInput:
     """A `label` and its translation count as a term, in place of any terms within it."""
-    sentence = _in_known_punctuation(_composed(source.text, tokenizers), tokenizers.source)
+    sentence = _composed(source.text, tokenizers)
     in_capitals = sentence.isupper() and not _is_acronym(sentence)
     spans = [_ProtectedSpan(*match, is_term=True) for match in glossary.find(sentence)]
     if label and (start := sentence.find(label[0])) >= 0:
@@ -90,6 +90,7 @@ def mask_sentence(
         spans = [term for term in spans if term.end <= start or end <= term.start]
         spans.append(_ProtectedSpan(start, end, label[1], is_term=True))
     spans += [_ProtectedSpan(*marker.span(), marker[0]) for marker in MARKER.finditer(sentence)]
+    sentence = _in_known_punctuation(sentence, tokenizers.source)  # each character keeps its place
     if spans or in_capitals:
         return _masked_input(source, sentence, sorted(spans), in_capitals, tokenizers, mask_names)
     ids = tokenizers.source.encode(sentence)
