@@ -64,10 +64,10 @@ class CollatedBatch(NamedTuple):
 
 
 def collate(sources: Sequence[Ids], targets: Sequence[Ids], shape: ModelShape) -> CollatedBatch:
-    all_sources, all_targets = _end_to_end(sources), _end_to_end(targets)
+    all_targets = _end_to_end(targets)
     labels = _inserted(all_targets, END, at_end=True).ids
-    if shape == "encoder-decoder" and START not in all_sources.ids:  # as in the paper
-        encoder_input = _inserted(all_sources, END, at_end=True)
+    if shape == "encoder-decoder" and START not in (all_sources := _end_to_end(sources)).ids:
+        encoder_input = _inserted(all_sources, END, at_end=True)  # as in the paper
         return CollatedBatch(encoder_input, _inserted(all_targets, START, at_end=False), labels)
 
     prompts = [split_source(source, shape) for source in sources]

@@ -98,8 +98,13 @@ def test_what_cannot_be_altered_stays(augmentation):
     altered = {augmentation.alter(pair, Random(seed)) for seed in range(100)}
     unquoted = {each for each in altered if each[0].startswith("It")}
     assert unquoted == {pair, with_source_in_title_case(pair, Random(0))}
+    assert all(
+        s.endswith(f" {pair[0]}") and t.endswith(f" {pair[1]}") for s, t in altered - unquoted
+    )
     assert without_full_stops(("A dog.", "一只狗。"), Random(0)) == ("A dog", "一只狗")
-    assert Augmentation([("我", "1")]).with_new_names(("我", "1"), Random(0)) is None
+    no_words = Augmentation([("我", "1")])
+    altered = {no_words.alter(("我", "1"), Random(seed)) for seed in range(100)}
+    assert altered == {("我", "1"), ('"我" 我', '"1" 1'), ("“我” 我", "“1” 1")}
 
 
 def test_a_sign_that_the_corpus_has_is_left_to_it():

@@ -24,10 +24,10 @@ _LONGEST_NAME_PART = 5  # letters, from each of the two words that a name is mad
 _MOST_DIGITS = 5
 _RARE_SHARE = 0.005  # of the sources. A sign that more of them have is left to the corpus to teach
 
-_SIGNS_AROUND_WORDS = ('"{}"', "“{}”", "({})", "[{}]", "#{}", "@{}")
+_QUOTATIONS = ('"{}"', "“{}”")
+_SIGNS_AROUND_WORDS = (*_QUOTATIONS, "({})", "[{}]", "#{}", "@{}")
 _SIGNS_AROUND_NUMBERS = ("${}", "€{}", "£{}", "¥{}", "{}°", "+{}", "#{}")
 
-_QUOTATIONS = ('"{}"', "“{}”")
 _SHARE_WITH_A_COMMA = 0.5  # of the quotations, as in: "It is so," she said.
 _MOST_JOINED_CHARACTERS = 300  # of two sources together. Real sentences are seldom longer
 
@@ -53,7 +53,7 @@ class Augmentation:
             rare(_SIGNS_AROUND_WORDS),
             rare(_SIGNS_AROUND_NUMBERS),
         )
-        self._quotations = rare(_QUOTATIONS)
+        self._quotations = [each for each in self._word_signs if each in _QUOTATIONS]
         self._weights: dict[Alteration, int] = {
             self.with_placeholders: 7,
             self.with_new_names: 6,
