@@ -42,6 +42,13 @@ def test_a_name_is_linked_but_no_word_that_comes_twice():
     assert [(link.target[0], link.is_name) for link in links] == [("Ada", True), ("babax", False)]
 
 
+@pytest.mark.parametrize("apostrophe", "'’")
+def test_a_word_after_an_elision_is_not_linked(apostrophe):
+    source = f"Ada{apostrophe}s baban has baben."
+    target = f"L{apostrophe}babax d{apostrophe}Ada ont {apostrophe}bebax{apostrophe}."
+    assert [link.target[0] for link in WordDictionary(SAMPLE).links((source, target))] == ["bebax"]
+
+
 @pytest.mark.parametrize(
     "name",
     [

@@ -16,6 +16,7 @@ import numpy.typing as npt
 from dragoman.data.corpus import Pair
 
 WORD = re.compile(r"(?<![\w-])[^\W\d_]{3,}(?![\w-])")  # and not a part of well-known
+_ELISION = re.compile(r"(?<=\w['’])")
 
 _LEAST_USES = 5  # pairs. With fewer, any two words of one sentence would seem to match
 _MOST_SHARE = 0.05  # of the pairs. A word that is in more is a function word
@@ -45,7 +46,7 @@ class WordDictionary:
 
     def links(self, pair: Pair) -> list[WordLink]:
         """In the source's order. A capitalised word that both sides have is a link too."""
-        sources, targets = map(_unrepeated_words, pair)
+        sources, targets = map(_replaceable_words, pair)
         links = []
         for word, place in sources.items():
             is_name = word in targets and WordLink(place, targets[word]).is_name
@@ -54,12 +55,19 @@ class WordDictionary:
         return links
 
 
-def _unrepeated_words(text: str) -> dict[str, re.Match[str]]:
-    """Of a word that comes twice, it is not known which translation is whose."""
+def _replaceable_words(text: str) -> dict[str, re.Match[str]]:
+    """Of a word that comes twice, it is not known which translation is whose.
+
+    Nor can another word take the place of one after an elision: "l'eau" must not become "l'X".
+    """
     places = list(WORD.finditer(text))
     words = [place[0].lower() for place in places]
     counts = Counter(words)
-    return {word: place for word, place in zip(words, places, strict=True) if counts[word] == 1}
+    return {
+        word: place
+        for word, place in zip(words, places, strict=True)
+        if counts[word] == 1 and not _ELISION.match(text, place.start())
+    }
 
 
 def _numbered_words(texts: Sequence[str]) -> tuple[list[list[int]], list[str]]:
