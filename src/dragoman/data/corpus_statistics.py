@@ -2,10 +2,11 @@
 
 import hashlib
 import random
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +24,8 @@ SAMPLE_PAIRS = 300_000
 
 HOLD_OUT_ONE_IN, MAX_HELD_OUT = 20, 500
 """The share and the most pairs held out of a corpus that has no validation set."""
+
+_BLOCK_PAIRS = 1000  # are measured together, which is quicker than one by one
 
 
 @dataclass(frozen=True)
@@ -62,28 +65,31 @@ def survey(corpus: Corpus, valid_corpus: Corpus | None, hold_out: bool = True) -
             f"only one of {corpus.name} and {valid_corpus.name} is a treebank. Give two of a kind."
         )
     valid = valid_corpus.read() if valid_corpus else []
-    valid_set, leaked = set(valid), set()
+    valid_set, leaked = set(valid), set[Pair]()
     rng = random.Random(0)  # not the run's seed: runs are compared on the same held-out pairs
     digest = hashlib.sha256(repr(valid).encode())
     sample: list[Pair] = []
     sampled: list[int] = []  # the indices of `sample` in the corpus
     traits = PairTraits() if corpus.task == TRANSLATION else None
     skipped: Counter[str] = Counter()
-    hashes = bytearray()
+    hashes = array("q")
     count = characters = 0
-    for count, pair in enumerate(corpus.pairs(skipped), start=1):
-        characters += len(pair[0]) + len(pair[1])
-        digest.update(line := f"{pair[0]}\n{pair[1]}\n".encode())
-        hashes += hashlib.blake2b(line, digest_size=8).digest()
+    unread = corpus.pairs(skipped)
+    while block := list(islice(unread, _BLOCK_PAIRS)):
+        sides = list(chain.from_iterable(block))
+        characters += sum(map(len, sides))
+        digest.update("\n".join([*sides, ""]).encode())
+        hashes.extend(map(hash, block))
+        leaked |= valid_set.intersection(block)
         if traits:
-            traits.add(pair)
-        if pair in valid_set:
-            leaked.add(pair)
-        if count <= SAMPLE_PAIRS:
-            sample.append(pair)
-            sampled.append(count - 1)
-        elif (slot := rng.randrange(count)) < SAMPLE_PAIRS:  # reservoir sampling
-            sample[slot], sampled[slot] = pair, count - 1
+            traits.add(block)
+        for index, pair in enumerate(block, start=count):
+            if index < SAMPLE_PAIRS:
+                sample.append(pair)
+                sampled.append(index)
+            elif (slot := rng.randrange(index + 1)) < SAMPLE_PAIRS:  # reservoir sampling
+                sample[slot], sampled[slot] = pair, index
+        count += len(block)
     if not count:
         corpus.report(skipped, 0)
     if leaked:
@@ -111,12 +117,12 @@ def within(stretches: Iterable[range], count: int) -> npt.NDArray[np.bool_]:
     return flags
 
 
-def _find_duplicates(hashes: bytearray) -> npt.NDArray[np.bool_]:
+def _find_duplicates(hashes: "array[int]") -> npt.NDArray[np.bool_]:
     """Which 64-bit hashes equal an earlier one. Sorting takes far less memory than a set.
 
     Among 36 million pairs, the chance that any two different ones collide is 1 in 30,000.
     """
-    values = np.frombuffer(hashes, "<u8")
+    values = np.frombuffer(hashes, np.int64)
     order = values.argsort(kind="stable")
     values.sort()
     repeats = np.zeros(len(values), bool)

@@ -7,10 +7,10 @@ length. A stretch has slipped if all that fits its shifted pairs far better than
 as they stand.
 """
 
-from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import log
+from operator import eq
 
 import numpy as np
 import numpy.typing as npt
@@ -40,17 +40,22 @@ class PairTraits:
     """It keeps four bytes of each pair: the two lengths, and two traits of each side."""
 
     def __init__(self) -> None:
-        self._sides = array("H")
+        self._sides = bytearray()
         self._last_starts = [b"", b""]
 
-    def add(self, pair: tuple[str, str]) -> None:
-        """Its sides are trimmed, and have from 1 to `MAX_SIDE_CHARACTERS` characters."""
-        for side, text in enumerate(pair):
-            start = text[:_START_BYTES].encode()[:_START_BYTES]
-            traits = _IS_QUESTION * (text[-1] in _QUESTION_MARKS)
-            traits += _STARTS_LIKE_LAST * (start == self._last_starts[side])
-            self._sides.append(_TRAIT_VALUES * len(text) + traits)
-            self._last_starts[side] = start
+    def add(self, pairs: Sequence[tuple[str, str]]) -> None:
+        """Their sides are trimmed, and have from 1 to `MAX_SIDE_CHARACTERS` characters."""
+        outlines = np.empty((len(pairs), 2), np.uint16)
+        for side, texts in enumerate(zip(*pairs, strict=True)):
+            starts = [text[:_START_BYTES].encode()[:_START_BYTES] for text in texts]
+            starts_like_last = np.fromiter(
+                map(eq, starts, [self._last_starts[side], *starts]), bool
+            )
+            is_question = np.array([text[-1] in _QUESTION_MARKS for text in texts])
+            traits = _IS_QUESTION * is_question + _STARTS_LIKE_LAST * starts_like_last
+            outlines[:, side] = _TRAIT_VALUES * np.fromiter(map(len, texts), int) + traits
+            self._last_starts[side] = starts[-1]
+        self._sides += outlines.tobytes()
 
     def slipped_stretches(self) -> list[range]:
         """The indices of their pairs, in order."""

@@ -37,18 +37,18 @@ class _Marking(NamedTuple):
 _MARKINGS = (
     _Marking(
         "BPE's @@",  # Bäck@@ er, but not the placeholder @@NAME@@
-        "@@",
+        "@",
         re.compile(r"(?<!\S)[^\s@]++@@ \S"),
         partial(re.compile(r"@@(?: |$)").sub, ""),
     ),
     _Marking("SentencePiece's ▁", "▁", re.compile(r"^\s*▁ ?\w"), _join_pieces),  # ▁Bäck er
     _Marking(
         "WordPiece's ##",  # Bäck ##er, but not the placeholder ##name##
-        " ##",
+        "#",
         re.compile(r"\w ##\w++(?!\S)"),
         partial(re.compile(r" ##(?=[^\s#])").sub, ""),
     ),
-    _Marking("Moses's @-@", " @-@ ", _MOSES_JOINT, _unescape),
+    _Marking("Moses's @-@", "@", _MOSES_JOINT, _unescape),
     _Marking(
         "Moses's escapes, such as &apos;",  # which, unlike HTML's, touch at most one word
         "&",
