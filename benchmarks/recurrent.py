@@ -5,6 +5,7 @@
     python benchmarks/recurrent.py --join 6          # up to six captions as one sentence
     python benchmarks/recurrent.py --join 6 --cores  # tokens a second, by the number of cores
     python benchmarks/recurrent.py --corpus a.en a.fr --valid wmt14:en-fr --tokens 20e6
+    python benchmarks/recurrent.py --tune --trial-tokens 1e6  # choose each rate from short runs
 
 All train in float32 with Adam, in the same loop, and are compared by the source's length and by
 cost. With no budget, each trains until validation stops improving. The same command again resumes.
@@ -80,11 +81,14 @@ class Experiment:
 
         self.budget = {"epochs": arguments.epochs}
         if arguments.tokens:
-            self.budget = {"steps": math.ceil(arguments.tokens / arguments.batch_tokens)}
+            self.budget = {"steps": self.steps_for(arguments.tokens)}
         self.device = devices.choose_device(arguments.device, None)
         study = digest(arguments.corpus, self.valid, self.budget, self.config(0))
         self.out = arguments.out / f"join-{join}-{study}"
         self.out.mkdir(parents=True, exist_ok=True)
+
+    def steps_for(self, tokens: float) -> int:
+        return math.ceil(tokens / self.arguments.batch_tokens)
 
     def config(self, rate: float) -> dict:
         training = {
@@ -113,8 +117,18 @@ class Experiment:
         self.train(kind, rate, folder, valid=self.valid, **self.budget)
         return folder
 
+    def loss_with(self, kind: str, rate: float) -> float:
+        """The lowest validation loss of a whole run, or with --trial-tokens, of a short one."""
+        if tokens := self.arguments.trial_tokens:
+            folder = self.out / f"{kind}-{rate:g}-trial-{tokens:.0f}"
+            self.train(kind, rate, folder, valid=self.valid, steps=self.steps_for(tokens))
+        else:
+            folder = self.trained(kind, rate)
+        return min(record["valid_loss"] for record in validations(folder))
+
     def result(self, kind: str) -> dict:
-        name = f"{kind}-{digest(self.test, self.arguments.tune)}.json"
+        tuning = self.arguments.tune, self.arguments.trial_tokens
+        name = f"{kind}-{digest(self.test, *tuning)}.json"
         if not (path := self.out / name).exists():
             write_text(path, json.dumps(self.run(kind)))
         run = json.loads(path.read_bytes())
@@ -126,13 +140,13 @@ class Experiment:
         rates = [
             factor * RATES[kind] for factor in (TUNING_FACTORS if self.arguments.tune else [1])
         ]
-        folders = {rate: self.trained(kind, rate) for rate in rates}
-        losses = {rate: min(v["valid_loss"] for v in validations(folders[rate])) for rate in rates}
+        losses = {rate: self.loss_with(kind, rate) for rate in rates}
         rate = min(rates, key=losses.__getitem__)
+        folder = self.trained(kind, rate)
         translator = Translator.load(
-            folders[rate], model=CLASSES[kind], engine="torch", device=self.arguments.device
+            folder, model=CLASSES[kind], engine="torch", device=self.arguments.device
         )
-        history = validations(folders[rate])
+        history = validations(folder)
         return {
             "parameters": sum(weight.numel() for weight in translator.module.parameters()),
             "rate": rate,
@@ -242,6 +256,7 @@ def main() -> None:
     parser.add_argument("--batch-tokens", type=int, default=700)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--tune", action="store_true")
+    parser.add_argument("--trial-tokens", type=float, help="for each rate that --tune tries")
     parser.add_argument("--cores", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("build/recurrent"))
     arguments = parser.parse_args()
