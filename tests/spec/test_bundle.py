@@ -49,6 +49,7 @@ def test_a_cut_altered_or_missing_file_is_named(copy, name):
         (lambda c: c.update(langauges=None), "'langauges'. Did you mean 'languages'"),
         (lambda c: c.update(languages="en"), "languages must be"),
         (lambda c: c.update(longest_source=0), "longest_source must be"),
+        (lambda c: c.update(extra_characters=1), "extra_characters must be"),
         (lambda c: c.pop("model"), "must be a table"),
         (lambda c: c["model"].update(haeds=2), "'haeds'. Did you mean 'heads'"),
         (lambda c: c["model"].update(heads="2"), "heads is '2', but must be a whole number"),

@@ -8,7 +8,7 @@ from support.helpers import read_metrics
 from support.paths import STORED
 
 from dragoman import Translator, paper, train
-from dragoman.spec.bundle import FORMAT_VERSION
+from dragoman.spec.bundle import FORMAT_VERSION, Bundle
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -22,6 +22,15 @@ def test_a_stored_model_translates_as_it_did(stored, engine, tolerance):
     translator = Translator.load(stored / "run", engine=engine)
     assert translator.translate(sources, raw=True) == translations
     assert translator.score(sources, translations) == pytest.approx(scores, abs=tolerance)
+
+
+@pytest.mark.parametrize("base_model", [None, "a checksum"])
+def test_a_stored_model_is_given_any_character_if_it_was_fine_tuned(tmp_path, base_model):
+    folder = shutil.copytree(STORED / "3/run", tmp_path / "run")
+    run = json.loads((path := folder / "training-state/run.json").read_bytes())
+    run["identity"]["from"] = base_model
+    path.write_text(json.dumps(run))
+    assert Bundle.load(folder).tokenizers.source.can_read("привет") == bool(base_model)
 
 
 def test_a_stored_t5_scores_as_it_did():

@@ -110,7 +110,7 @@ class ScriptedModel(LoadedModel):
         lines = [getattr(line, "text", line) for choices in script.values() for line in choices]
         tokenizer = _tokenizer((*script, *lines))
         config = ModelConfig(vocab_size=len(tokenizer))
-        tokenizers = TokenizerPair(tokenizer, tokenizer)
+        tokenizers = TokenizerPair(tokenizer, tokenizer).with_extra_characters(None)
         self.metadata = Bundle(config, tokenizers, languages, 100, {}, {}, prefixes or {})
         self.folder, self.settings = Path("scripted"), EngineSettings()
         self.is_handed_out = False

@@ -179,6 +179,14 @@ def test_fine_tuning_starts_a_new_schedule_and_really_learns(model, tmp_path):
     assert contents(model) == before
 
 
+def test_fine_tuning_adds_to_the_characters_that_a_model_can_read(model, tmp_path):
+    for name, sign in (("first", "€"), ("second", "ř")):
+        pairs = [(f"{en} {sign}", f"{zh}¥") for en, zh in phrasebook.pairs("train")[:40]]
+        model = train(pairs, out=tmp_path / name, from_model=model, steps=1)
+    source = Bundle.load(model).tokenizers.source
+    assert [source.can_read(text) for text in ("He", "€", "ř", "¥")] == [True, True, True, False]
+
+
 def test_fine_tuning_keeps_its_start_only_if_nothing_improves(model, corpus, tmp_path, monkeypatch):
     scripted(monkeypatch, [50.0, 40.0, 45.0], [2.0, 1.5, 1.6])
     assert (

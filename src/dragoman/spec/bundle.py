@@ -20,6 +20,7 @@ from dragoman.spec.config import (
 from dragoman.spec.language_pairs import Prefixes, prefixes_from_json, prefixes_to_json
 from dragoman.spec.lexical_shortlist import SHORTLIST_FILE, LexicalShortlist
 from dragoman.spec.paper_compatibility import PAPER_CLASS, was_trained_as_paper_class
+from dragoman.spec.stored_run import was_fine_tuned
 from dragoman.system.errors import DragomanError
 from dragoman.system.files import atomic_write, damaged_file_error, write_text
 from dragoman.text.languages.tags import LanguagePair
@@ -44,6 +45,7 @@ _CONFIG_KEYS = (
     "own_class",
     "longest_source",
     "alpha",
+    "extra_characters",
     "tokenizer_sha256",
     "shortlist_sha256",
     "model",
@@ -114,6 +116,7 @@ class Bundle:
             **({"own_class": True} if self.class_name == PAPER_CLASS else {}),
             "longest_source": self.longest_source,
             "alpha": self.alpha,
+            "extra_characters": self.tokenizers.source.extra_characters,
             "tokenizer_sha256": digests,
             "shortlist_sha256": shortlist_digest,
             "model": asdict(self.model),
@@ -150,6 +153,7 @@ class Bundle:
         if config["format_version"] == 1:
             digests = {TOKENIZER_FILE: digests}
         tokenizers = _read_tokenizers(folder, digests)
+        tokenizers = tokenizers.with_extra_characters(_extra_characters(config, folder))
         source_size, target_size = map(len, tokenizers)  # a parser's source has no tokens for moves
         if target_size != model.vocab_size or source_size > (
             model.source_vocab_size or target_size
@@ -204,6 +208,14 @@ def _read_tokenizers(folder: Path, digests: object) -> TokenizerPair:
         return TokenizerPair.from_files(files)
     except (LookupError, TypeError, ValueError, RuntimeError):
         raise damaged_file_error(folder / CONFIG_FILE) from None
+
+
+def _extra_characters(config: Mapping[str, Any], folder: Path) -> str | None:
+    if "extra_characters" not in config:
+        return None if was_fine_tuned(folder) else ""
+    if not isinstance(characters := config["extra_characters"], str | None):
+        raise DragomanError(f"{folder / CONFIG_FILE}: extra_characters must be null or a text.")
+    return characters
 
 
 def _read_shortlist(folder: Path, digest: object) -> LexicalShortlist | None:

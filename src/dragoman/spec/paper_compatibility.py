@@ -5,13 +5,13 @@ So its model is stored as an ordinary one, which every engine runs.
 """
 
 import hashlib
-import json
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from dragoman.spec.architecture import Spec
 from dragoman.spec.config import ModelConfig
+from dragoman.spec.stored_run import class_digests
 from dragoman.system.errors import warn
 
 PAPER_CLASS = "Transformer"
@@ -47,7 +47,7 @@ def was_trained_as_paper_class(weights_file: Path, config: ModelConfig) -> bool:
     folder = weights_file.parent
     if non_paper_settings(config):
         return False
-    if digests := _class_digests(folder):
+    if digests := class_digests(folder):
         return digests == {_PAPER_DIGEST}
 
     from dragoman.spec.weights import open_arrays  # deferred, since it imports NumPy
@@ -60,11 +60,3 @@ def was_trained_as_paper_class(weights_file: Path, config: ModelConfig) -> bool:
         "class of your own."
     )
     return True
-
-
-def _class_digests(folder: Path) -> set[str]:
-    try:
-        run = json.loads((folder / "training-state" / "run.json").read_bytes())
-        return set(run["class_digests"].values())
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return set()  # a copy of a model may lack its run

@@ -14,7 +14,7 @@ from dragoman.translating.masking.sentences import SourceSentence
 from dragoman.translating.masking.unmask import unmask
 
 TOKENIZER = Tokenizer.learn(["the TV and the CD and the EU"] * 20, 400)
-TOKENIZERS = TokenizerPair(TOKENIZER, TOKENIZER)
+TOKENIZERS = TokenizerPair(TOKENIZER, TOKENIZER).with_extra_characters(None)
 FIRST, SECOND = "\U000f0000", "\U000f0001"
 
 

@@ -1,12 +1,12 @@
 """Characters that a vocabulary lacks, on the way in and on the way out."""
 
+import string
 from functools import cache
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.character_tokenizer import imported_tokenizer
-from support.scripted_model import scripted
 
 from dragoman.memory.glossary import Glossary
 from dragoman.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
@@ -17,10 +17,13 @@ from dragoman.translating.masking.unknown_tokens import LetterGuesser
 from dragoman.translating.masking.unmask import unmask
 
 TOKENIZER = imported_tokenizer("äöüßéèàçêâîș")
+LEARNED = Tokenizer.learn([string.ascii_letters, string.digits, 'It\'s "so", - (yes)? Café.'], 400)
+with_either_vocabulary = pytest.mark.parametrize("tokenizer", [TOKENIZER, LEARNED])
 
 
-def prepared(text):
-    return mask_sentence(SourceSentence(text), TokenizerPair(TOKENIZER, TOKENIZER), Glossary())
+def prepared(text, tokenizer=TOKENIZER, label=None):
+    tokenizers = TokenizerPair(tokenizer, tokenizer)
+    return mask_sentence(SourceSentence(text), tokenizers, Glossary(), label)
 
 
 @pytest.mark.parametrize(
@@ -32,15 +35,18 @@ def prepared(text):
         ("He said “no” — twice.", 'He said "no" - twice.'),
     ],
 )
-def test_the_model_reads_only_what_it_can_spell(text, read):
-    assert prepared(text).text == read
+@with_either_vocabulary
+def test_the_model_reads_only_what_it_can_spell(tokenizer, text, read):
+    assert prepared(text, tokenizer).text == read
 
 
+@with_either_vocabulary
 @given(st.lists(st.sampled_from(["a", "Tea", " ", "北京", "₩", "§", "Dvořák", "5", ".", "X"])))
-def test_a_model_that_copies_gives_every_unreadable_character_back(parts):
+def test_a_model_that_copies_gives_every_unreadable_character_back(tokenizer, parts):
     text = f"The {''.join(parts)} end"
-    model_input = prepared(text)
+    model_input = prepared(text, tokenizer)
     assert UNKNOWN not in model_input.ids
+    assert not any(tokenizer.pieces[token].startswith("<0x") for token in model_input.ids)
     restored = unmask(model_input, model_input.text)
     assert not restored.misplaced
     for character in "北₩§":
@@ -86,16 +92,17 @@ def test_a_lone_character_before_a_number_is_a_section_sign_unless_it_is_a_word(
     assert TOKENIZER.decode(tokens, speller(language).guess(tokens).letters) == text
 
 
-def test_a_printers_mark_that_the_corpus_lacked_is_read_as_a_typewriters():
-    script = {'It\'s "so" - yes ?': ["Oui."], "A dog — no.": ["Non."]}
-    translator = scripted(script, languages=("en", "fr"))
-    assert translator.translate("It’s “so” – yes\u202f?").startswith("Oui")
-    assert translator.translate("A dog — no.") == "Non."  # this dash is known, and so it stays
-    assert not translator.translate("It’s “so” – yes\u202f?", raw=True).startswith("Oui")
+def test_a_mark_or_space_that_the_corpus_lacked_is_read_in_its_plain_form():
+    assert prepared("It’s “so” –\tyes\u202f?", LEARNED).text == 'It\'s "so" - yes ?'
 
 
-def test_a_label_is_found_by_its_own_marks_though_the_model_reads_plain_ones():
-    tokenizer = Tokenizer.learn(["Open Ada's page - now."], 300)
-    source, label = SourceSentence("Open Ada’s page – now."), ("Ada’s page", "Seite")
-    read = mask_sentence(source, TokenizerPair(tokenizer, tokenizer), Glossary(), label)
-    assert (read.text, read.with_terms) == ("Open Ada's page - now.", "Open Seite - now.")
+@pytest.mark.parametrize(
+    ("extra", "read"), [("–\u202f", "A – X\u202f?"), (None, "A – 北京\u202f?")]
+)
+def test_what_a_model_has_read_in_fine_tuning_stays(extra, read):
+    assert prepared("A – 北京\u202f?", LEARNED.with_extra_characters(extra)).text == read
+
+
+def test_a_label_is_found_by_its_own_marks_though_the_model_cannot_read_them():
+    read = prepared("Open Ada’s page – now.", LEARNED, label=("Ada’s page", "Seite"))
+    assert unmask(read, read.text).text == "Open Seite - now."

@@ -46,6 +46,8 @@ class HuggingFaceTokenizer(Tokenizer):
     original lacks has an id from `their_size` on, and stands for no text.
     """
 
+    extra_characters = None  # what an imported model has read is not known
+
     def __init__(self, model: bytes, settings: Mapping[str, Any]):
         import tokenizers  # it is slow to import, and most translators don't need it
 

@@ -23,6 +23,8 @@ class ImportedTokenizer(Tokenizer):
     SentencePiece only splits the text. The ids come from `pieces`, the vocabulary in order of id.
     """
 
+    extra_characters = None  # what an imported model has read is not known
+
     def __init__(
         self, model: bytes, pieces: Sequence[str], prefix: str = "", writes_unknown: bool = True
     ):

@@ -9,7 +9,7 @@ import io
 import math
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise, takewhile
 from operator import eq
@@ -112,6 +112,8 @@ class Tokenizer:
     """The tokens that end a text as END does."""
     unwritable: tuple[int, ...] = (UNKNOWN, START)
     """The tokens that a search must never choose."""
+    extra_characters: str | None = ""
+    """Those that only bytes spell, but that the model has read in fine-tuning. None is for any."""
 
     def __init__(self, model: bytes):
         self.model = model
@@ -128,9 +130,20 @@ class Tokenizer:
         tokenizer.suffix_ids = tokens
         return tokenizer
 
+    def with_extra_characters(self, characters: Iterable[str] | None) -> Self:
+        """For a model that has also read these, or with None, any."""
+        tokenizer = self._copy()
+        if characters is None or self.extra_characters is None:
+            tokenizer.extra_characters = None
+        else:
+            unseen = set(characters) - self._seen_characters
+            tokenizer.extra_characters = "".join(sorted({*self.extra_characters, *unseen}))
+        return tokenizer
+
     def _copy(self) -> Self:
         tokenizer = copy.copy(self)
-        vars(tokenizer).pop("_surrounding_ids", None)
+        for cached in ("_surrounding_ids", "_seen_characters"):
+            vars(tokenizer).pop(cached, None)
         return tokenizer
 
     def _apply_prefix(self, text: str) -> str:
@@ -147,9 +160,17 @@ class Tokenizer:
         pieces: list[str] = self._processor.id_to_piece(list(range(len(self))))
         return pieces
 
-    def is_spelt_in_bytes(self, character: str) -> bool:
-        """As one is that the corpus of a learned vocabulary did not have."""
-        return bool(self._processor.piece_to_id(character.replace(" ", "▁")) == UNKNOWN)
+    @fork_safe_cached_property
+    def _seen_characters(self) -> frozenset[str]:
+        characters = (piece.replace("▁", " ") for piece in self.pieces if len(piece) == 1)
+        return frozenset(chain(characters, self.extra_characters or ""))
+
+    def has_unseen_character(self, text: str) -> bool:
+        """Bytes can spell one, but a model that has never read those bytes makes up a sentence."""
+        return self.extra_characters is not None and not self._seen_characters.issuperset(text)
+
+    def can_read(self, text: str) -> bool:
+        return not (self.has_unseen_character(text) or self.unknown_texts(text))
 
     def is_blank(self, token: int) -> bool:
         """Whether the token shows nothing: a space, a control character or a special token."""

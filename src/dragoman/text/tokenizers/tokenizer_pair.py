@@ -1,7 +1,7 @@
 """A model's source and target tokenizers, and the files that they are saved in."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dragoman.text.tasks import PARSING, TRANSLATION, Task
@@ -26,7 +26,7 @@ TOKENIZER_FILES = {
 
 
 class TokenizerPair(NamedTuple):
-    """The two are the same object, unless the model was imported or writes trees."""
+    """The two have one vocabulary, unless the model was imported or writes trees."""
 
     source: Tokenizer
     target: Tokenizer
@@ -37,6 +37,9 @@ class TokenizerPair(NamedTuple):
 
     def with_prefix(self, prefix: str) -> "TokenizerPair":
         return TokenizerPair(self.source.with_prefix(prefix), self.target)
+
+    def with_extra_characters(self, characters: Iterable[str] | None) -> "TokenizerPair":
+        return TokenizerPair(self.source.with_extra_characters(characters), self.target)
 
     def for_decoder_only(self) -> "TokenizerPair":
         """For a decoder-only model: START marks the source's end, unless a prompt does."""

@@ -1,6 +1,7 @@
 """A run's tokenizers, and its corpora as token ids on disk. A resumed run uses both again."""
 
 from collections.abc import Sequence
+from itertools import chain
 from random import Random
 
 from dragoman.data.encoded_corpus import ids_file
@@ -34,7 +35,9 @@ def make_tokenizers(
 ) -> list[TokenizerPair]:
     """The tokenizers of each corpus. They differ only in the prefix that asks for its languages."""
     if context.base_model:
-        tokenizers = context.base_model.tokenizers
+        sources = (source for _, survey in corpora for source, _ in survey.sample)
+        characters = chain.from_iterable(sources)
+        tokenizers = context.base_model.tokenizers.with_extra_characters(characters)
     elif is_resumed:
         tokenizer = _load_tokenizer(context.folder)
         tokenizers = TokenizerPair(tokenizer, tokenizer)

@@ -15,7 +15,7 @@ from dragoman.memory.glossary import Glossary
 from dragoman.text.normalisation import PLAIN_PUNCTUATION
 from dragoman.text.segments.coded_text import MARKER
 from dragoman.text.sentences import word_and_punctuation_spans, words_and_punctuation
-from dragoman.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
+from dragoman.text.tokenizers.tokenizer import UNKNOWN
 from dragoman.text.tokenizers.tokenizer_pair import TokenizerPair
 from dragoman.translating.masking.mask_names import LETTERS
 from dragoman.translating.masking.sentences import SourceSentence
@@ -24,7 +24,7 @@ _FIRST_MASK_NUMBER = 21  # models write smaller numbers as words
 _LONGEST_ACRONYM = 4  # letters. A text in capitals that has no more is a name, such as NATO
 
 _APOSTROPHES = "‘’"
-_PRINTERS_MARK = re.compile("[‘’“”«»‐‑–—\u00a0\u2009\u202f]")
+_OTHER_SPACE = re.compile(r"[^\S ]")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -90,8 +90,7 @@ def mask_sentence(
         spans = [term for term in spans if term.end <= start or end <= term.start]
         spans.append(_ProtectedSpan(start, end, label[1], is_term=True))
     spans += [_ProtectedSpan(*marker.span(), marker[0]) for marker in MARKER.finditer(sentence)]
-    sentence = _in_known_punctuation(sentence, tokenizers.source)  # each character keeps its place
-    if spans or in_capitals:
+    if spans or in_capitals or tokenizers.source.has_unseen_character(sentence):
         return _masked_input(source, sentence, sorted(spans), in_capitals, tokenizers, mask_names)
     ids = tokenizers.source.encode(sentence)
     if UNKNOWN in ids:
@@ -126,20 +125,6 @@ def _composed(text: str, tokenizers: TokenizerPair) -> str:
     if composed == text:
         return text
     return min(composed, text, key=lambda form: len(tokenizers.source.encode(form)))
-
-
-def _in_known_punctuation(text: str, tokenizer: Tokenizer) -> str:
-    """A model trained here can spell a mark that its corpus lacked, but has never read those bytes.
-
-    So it gets a typewriter's quote, dash or space for such a printer's.
-    """
-
-    def known(match: re.Match[str]) -> str:
-        mark, plain = match[0], " " if match[0].isspace() else simplified(match[0])
-        is_better = tokenizer.is_spelt_in_bytes(mark) and not tokenizer.is_spelt_in_bytes(plain)
-        return plain if is_better else mark
-
-    return _PRINTERS_MARK.sub(known, text) if type(tokenizer) is Tokenizer else text
 
 
 def with_capital(text: str) -> str:
@@ -209,6 +194,7 @@ class _InputWriter:
     def add_text(self, text: str, in_capitals: bool) -> None:
         if in_capitals:
             text = re.sub(r"\bi\b", "I", text.lower())
+        text = _OTHER_SPACE.sub(self._readable_space, text)
         done = 0
         for start, end, spelling in self._unreadable(text):
             self._add(text[done:start])
@@ -223,9 +209,8 @@ class _InputWriter:
         self._add(text[done:])
 
     def add_term(self, term: str, translation: str, in_capitals: bool) -> None:
-        if self.tokenizers.source.unknown_texts(term) or self.tokenizers.target.unknown_texts(
-            translation
-        ):
+        source, target = self.tokenizers
+        if not source.can_read(term) or target.unknown_texts(translation):
             self.add_mask(translation, is_term=True)
             return
         self.terms.append(translation)
@@ -263,16 +248,19 @@ class _InputWriter:
         self._last_mask = len(self.plain)
         return True
 
+    def _readable_space(self, space: re.Match[str]) -> str:
+        return space[0] if self.tokenizers.source.can_read(space[0]) else " "
+
     def _unreadable(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """What the vocabulary cannot spell, with a spelling that is close, if there is one."""
-        unknown = self.tokenizers.source.unknown_texts
-        if not unknown(text):
+        """What the model cannot read, with a spelling that is close, if there is one."""
+        can_read = self.tokenizers.source.can_read
+        if can_read(text):
             return
         run: tuple[int, int] | None = None  # of what has no such spelling, and the spaces within it
         for start, end in word_and_punctuation_spans(text):
             unit = text[start:end]
-            spelling = simplified(unit) if unknown(unit) else unit
-            if unknown(spelling):
+            spelling = unit if can_read(unit) else simplified(unit)
+            if not can_read(spelling):
                 run = (run[0] if run else start, end)
                 continue
             if run:
