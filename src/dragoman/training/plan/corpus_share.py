@@ -39,9 +39,9 @@ def usable_tokens(
         model = base_model or replace(TUNED_PRESETS[size], vocab_size=vocab_size)
         batch = tuned_recipe.batch_for_steps(settings.steps or 1, model)
     model = with_settings(model, {**settings.model, "vocab_size": vocab_size})
-    by_steps = (settings.steps or math.inf) * settings.training.get("batch_tokens", batch)
-    by_minutes = (settings.minutes or math.inf) * 60 * hardware.tokens_a_second(model, math.inf)
-    return float(min(by_steps, by_minutes))
+    batch = settings.training.get("batch_tokens", batch)
+    speed = hardware.tokens_a_second(model, math.inf)
+    return tuned_recipe.tokens_within(settings, speed, batch, epoch_tokens=math.inf)
 
 
 def corpus_share(

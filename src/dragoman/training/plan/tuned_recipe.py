@@ -120,26 +120,30 @@ def model_size(
         return settings.preset
     for size, least_in_corpus in _MIN_CORPUS_TOKENS.items():
         model = replace(TUNED_PRESETS[size], vocab_size=vocab_size)
-        limits = [math.inf]
-        if settings.minutes:
-            limits.append(settings.minutes * 60 * hardware.tokens_a_second(model, corpus_tokens))
-        if size != "small":  # which learns more from each token than `tiny`, however few they are
-            limits.append(_tokens_without_a_clock(settings, corpus_tokens, model, hardware))
-        if min(limits) >= _MIN_TRAINED_TOKENS[size] and corpus_tokens >= least_in_corpus:
+        speed = hardware.tokens_a_second(model, corpus_tokens)
+        if size == "small":  # which learns more from each token than `tiny`, however few they are
+            tokens = tokens_within(settings, speed, batch=math.inf, epoch_tokens=math.inf)
+        elif settings.budget or hardware.is_gpu:
+            batch = settings.training.get("batch_tokens") or batch_for_steps(
+                settings.steps or 1, model
+            )
+            tokens = tokens_within(settings, speed, batch, corpus_tokens)
+        else:  # with no budget, a CPU would need days for this size
+            continue
+        if tokens >= _MIN_TRAINED_TOKENS[size] and corpus_tokens >= least_in_corpus:
             return size
     return "tiny"
 
 
-def _tokens_without_a_clock(
-    settings: Settings, corpus_tokens: float, model: ModelConfig, hardware: Hardware
+def tokens_within(
+    settings: Settings, tokens_a_second: float, batch: float, epoch_tokens: float
 ) -> float:
-    """What the epochs and steps allow. With no budget, a CPU would need days for a larger size."""
-    if not settings.budget:
-        return math.inf if hardware.is_gpu else 0
-    limits = [(settings.epochs or math.inf) * corpus_tokens]
-    if steps := settings.steps:
-        limits.append(steps * settings.training.get("batch_tokens", batch_for_steps(steps, model)))
-    return min(limits)
+    """The target tokens that the tightest of the minutes, steps and epochs allows, or infinity."""
+    return min(
+        (settings.minutes or math.inf) * 60 * tokens_a_second,
+        (settings.steps or math.inf) * batch,
+        (settings.epochs or math.inf) * epoch_tokens,
+    )
 
 
 def r_drop_weight(
@@ -158,17 +162,12 @@ def budget_in_tokens(
     settings: Settings, mixture: Mixture, model: ModelConfig, hardware: Hardware, with_r_drop: bool
 ) -> float:
     """About how many target tokens the run will train on."""
-    estimates = []
-    if settings.minutes:
-        copies = 2 if with_r_drop else 1
-        speed = hardware.tokens_a_second(model, mixture.target_tokens)
-        estimates.append(settings.minutes * 60 * speed / copies)
-    if settings.epochs:
-        estimates.append(settings.epochs * mixture.epoch_tokens)
-    if settings.steps:
-        batch = _batch_tokens(settings, mixture, settings.steps * _TYPICAL_BATCH, model)
-        estimates.append(settings.steps * batch)
-    return min(estimates, default=OPEN_ENDED_EPOCHS * mixture.epoch_tokens)
+    if not settings.budget:
+        return OPEN_ENDED_EPOCHS * mixture.epoch_tokens
+    copies = 2 if with_r_drop else 1
+    speed = hardware.tokens_a_second(model, mixture.target_tokens) / copies
+    batch = _batch_tokens(settings, mixture, (settings.steps or 1) * _TYPICAL_BATCH, model)
+    return tokens_within(settings, speed, batch, mixture.epoch_tokens)
 
 
 def dropout(epochs: float) -> float:
