@@ -3,6 +3,7 @@ import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice, product
 
 import pytest
 from hypothesis import given, settings
@@ -87,7 +88,8 @@ def test_every_sentence_of_a_line_is_translated_unless_raw(translator):
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_long_input_is_translated_in_pieces_and_none_is_lost(translator, monkeypatch, raw):
-    words = " ".join(f"cats{number}" for number in range(5000 if raw else 80))
+    endings = ("".join(letters) for letters in product("aehost", repeat=5))
+    words = " ".join(f"cats{ending}" for ending in islice(endings, 5000 if raw else 80))
     (model,), runs = translator.models, []
     run = model.run
 

@@ -109,7 +109,7 @@ def test_every_target_word_has_one_link_to_a_source_word(translator, text):
 
 
 def test_translate_json_gives_alignments_and_each_sentences_confidence(cli, model, tmp_path):
-    (tmp_path / "in").write_text("He needs tea. We hate eggs.\n\nZebra quartz.\n")
+    (tmp_path / "in").write_text("He needs tea. We hate eggs.\n\nTea he hate sat.\n")
     status, out, _ = cli("translate", model, tmp_path / "in", "--json")
     two, blank, odd = map(json.loads, out.splitlines())
     assert (status, blank["line"], blank["text"], blank["alignment"]) == (0, 2, "", "")
