@@ -136,7 +136,7 @@ class Tokenizer:
         if characters is None or self.extra_characters is None:
             tokenizer.extra_characters = None
         else:
-            unseen = set(characters) - self._seen_characters
+            unseen = filter(self.has_unseen_character, set(characters))
             tokenizer.extra_characters = "".join(sorted({*self.extra_characters, *unseen}))
         return tokenizer
 

@@ -14,9 +14,10 @@ import numpy as np
 import numpy.typing as npt
 
 from dragoman.data.corpus import Pair
+from dragoman.training.preparation.typography import APOSTROPHES
 
 WORD = re.compile(r"(?<![\w-])[^\W\d_]{3,}(?![\w-])")  # and not a part of well-known
-_ELISION = re.compile(r"(?<=\w['’])")
+_ELISION = re.compile(rf"(?<=\w[{APOSTROPHES}])")
 
 _LEAST_USES = 5  # pairs. With fewer, any two words of one sentence would seem to match
 _MOST_SHARE = 0.05  # of the pairs. A word that is in more is a function word
