@@ -11,7 +11,7 @@ from support.character_tokenizer import imported_tokenizer
 from dragoman.memory.glossary import Glossary
 from dragoman.text.tokenizers.tokenizer import UNKNOWN, Tokenizer
 from dragoman.text.tokenizers.tokenizer_pair import TokenizerPair
-from dragoman.translating.masking.model_input import mask_sentence
+from dragoman.translating.masking.model_input import mask_sentence, raw_input
 from dragoman.translating.masking.sentences import SourceSentence
 from dragoman.translating.masking.unknown_tokens import LetterGuesser
 from dragoman.translating.masking.unmask import unmask
@@ -94,6 +94,10 @@ def test_a_lone_character_before_a_number_is_a_section_sign_unless_it_is_a_word(
 
 def test_a_mark_or_space_that_the_corpus_lacked_is_read_in_its_plain_form():
     assert prepared("It’s “so” –\tyes\u202f?", LEARNED).text == 'It\'s "so" - yes ?'
+    with_a_dash = Tokenizer.learn(["A dog — no - yes."], 300)
+    assert prepared("A dog — no.", with_a_dash).text == "A dog — no."
+    raw = raw_input(SourceSentence("It’s “so”"), TokenizerPair(LEARNED, LEARNED))
+    assert raw.ids == LEARNED.encode("It’s “so”")
 
 
 @pytest.mark.parametrize(
