@@ -32,7 +32,8 @@ def test_local_heads_start_by_looking_at_their_neighbours(kind, stack, offsets):
     ("changes", "changed"),
     [
         ({}, 4),
-        ({"heads": 1, "d_k": 200}, 4),
+        ({"heads": 2, "d_k": 200}, 4),
+        ({"heads": 1}, 0),
         ({"key_heads": 1, "d_k": 7}, 4),
         ({"ssru": True}, 2),
         ({"positions": "rope"}, 0),
@@ -44,6 +45,16 @@ def test_local_is_small_but_for_the_queries_and_keys_of_sinusoids(changes, chang
     names = [name for name in local if not torch.equal(local[name], small[name])]
     assert len(names) == changed
     assert all(".self_attention.w_q" in name or ".self_attention.w_k" in name for name in names)
+
+
+@pytest.mark.parametrize(("heads", "local_heads"), [(1, 0), (2, 1), (3, 1), (4, 2), (8, 2)])
+def test_at_least_half_of_the_heads_start_free(heads, local_heads):
+    local, small = (
+        weights_of(Network, replace(LOCAL, heads=heads, init=init)) for init in ("local", "small")
+    )
+    name = "encoder.0.self_attention.w_q.weight"
+    changed = (local[name] != small[name]).view(heads, -1).any(dim=1)
+    assert changed.sum() == local_heads
 
 
 @pytest.mark.parametrize("key_heads", [0, 1, 2])

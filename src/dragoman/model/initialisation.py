@@ -78,6 +78,8 @@ def point_heads_at_neighbours(model: nn.Module, config: ModelConfig) -> None:
     Trained models have such heads (Voita et al. 2019), but a short run is slow to find them. As
     section 3.5 says, the sinusoids of position p + k are a rotation of those of p. So such a head
     takes a token's sinusoids for its key, and rotates them by its offset for the query.
+
+    At most half of the heads are set so, since the model also needs heads that go by meaning.
     """
     pairs = min(config.d_k, config.d_model) // 2
     divisors = Wavelengths(config.sinusoid_base).divisors(2 * torch.arange(pairs) / config.d_model)
@@ -90,7 +92,7 @@ def point_heads_at_neighbours(model: nn.Module, config: ModelConfig) -> None:
     for name, weight in model.named_parameters():
         is_query = name.endswith(".self_attention.w_q.weight")
         if is_query or name.endswith(".self_attention.w_k.weight"):
-            offsets = _HEAD_OFFSETS.get(name.partition(".")[0], ())
+            offsets = _HEAD_OFFSETS.get(name.partition(".")[0], ())[: config.heads // 2]
             for head, offset in zip(weight.split(config.d_k), offsets, strict=False):
                 head.zero_()
                 head[: 2 * pairs, : 2 * pairs] = _LOCAL_GAIN * rotation(offset if is_query else 0)
