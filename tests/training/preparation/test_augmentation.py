@@ -83,6 +83,13 @@ def test_placeholders_are_distinct_and_mostly_in_the_order_that_translating_uses
     assert sources.count("The X has Y Z.") > 15
 
 
+def test_new_names_teach_a_letter_that_the_corpus_has_just_once():
+    augmentation = Augmentation([*SAMPLE, ("Agri.", "Ağri.")])
+    pairs = [augmentation.with_new_names(SAMPLE[0], Random(seed)) for seed in range(500)]
+    assert all(source.count("ğ") == target.count("ğ") for source, target in pairs)
+    assert sum("ğ" in source for source, _ in pairs) >= 5
+
+
 def test_a_known_word_with_a_capital_is_still_translated(augmentation):
     pair = "The baban.", "Des babax."
     assert augmentation.with_a_capitalised_source_word(pair, Random(0)) == ("The Baban.", pair[1])

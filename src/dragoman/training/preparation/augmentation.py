@@ -21,6 +21,7 @@ _MOST_PLACEHOLDERS = 3
 _MOST_NAMES = 2
 _WORDS_IN_A_NAME = (1, 1, 2, 2, 3)  # to choose from. A corpus may have few names of several words
 _LONGEST_NAME_PART = 5  # letters, from each of the two words that a name is made of
+_SHARE_WITH_ANY_LETTER = 0.25  # of those words. Or else a rare letter, as in Ağrı, is never copied
 _MOST_DIGITS = 5
 _RARE_SHARE = 0.005  # of the sources. A sign that more of them have is left to the corpus to teach
 
@@ -43,6 +44,7 @@ class Augmentation:
         self._sample, self._dictionary = sample, WordDictionary(sample)
         sources = [source for source, _ in sample]
         self._words: list[str] = sorted(set(WORD.findall("\n".join(sources).lower())))
+        self._letters = sorted(filter(str.islower, set("".join(map("".join, sample)))))
 
         def rare(templates: Iterable[str]) -> list[str]:
             signs = {template: template.format("")[0] for template in templates}
@@ -92,7 +94,10 @@ class Augmentation:
     def _new_word(self, rng: Random) -> str:
         first, last = rng.choices(self._words, k=2)
         start = first[: rng.randint(1, _LONGEST_NAME_PART)]
-        return (start + last[-rng.randint(2, _LONGEST_NAME_PART) :]).capitalize()
+        letters = list(start + last[-rng.randint(2, _LONGEST_NAME_PART) :])
+        if self._letters and rng.random() < _SHARE_WITH_ANY_LETTER:
+            letters[rng.randrange(len(letters))] = rng.choice(self._letters)
+        return "".join(letters).capitalize()
 
     def with_new_numbers(self, pair: Pair, rng: Random) -> Pair | None:
         links = _number_links(pair)
