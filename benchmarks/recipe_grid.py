@@ -26,7 +26,7 @@ from dragoman.scoring.metrics import bleu
 from dragoman.training.plan.tuned_recipe import batch_for_tokens
 
 VALID = "wmt14:{}-{}:valid"
-VOCABULARY = 8000  # about what a CPU gets by default, and here a GPU too
+VOCABULARY = 8000  # unless a variant names another, so that it doesn't change with the budget
 
 
 def config_of(variant: str, tokens: float) -> dict[str, Any]:

@@ -180,9 +180,7 @@ def _run(context: RunContext, ranks: "Ranks | None" = None) -> None:
                 plan.training if plan else filter_config(settings, context.base_config, task, pairs)
             )
             hardware = prepare.measure_hardware(context, filters.precision, ranks)
-            tokenizers = make_tokenizers(
-                context, corpora, filters, hardware.is_gpu, plan is not None
-            )
+            tokenizers = make_tokenizers(context, corpora, filters, hardware, plan is not None)
             if plan and folder.has_same_budget(identity):
                 share = plan.corpus_share
             else:

@@ -19,7 +19,7 @@ def corpus_of(tokens):
 
 def plan(tokens=500_000, device=LAPTOP, config=None, **arguments):
     settings = read_settings(config, **arguments)
-    size = vocabulary_size(settings, 8 * tokens, 100, device.is_gpu)
+    size = vocabulary_size(settings, 10 * tokens, 100, device, may_sample=True)
     return make_plan(settings, corpus_of(tokens), size, device, None)
 
 
@@ -96,8 +96,27 @@ def test_a_large_corpus_gets_a_larger_model_as_its_budget_grows():
     assert plan(10**8, epochs=5, minutes=60).size == "small"
 
 
+def test_a_cpus_vocabulary_doubles_once_corpus_and_budget_are_both_large():
+    def size(tokens=10**8, **arguments):
+        return plan(tokens, **arguments).model.vocab_size
+
+    short = [size(minutes=10), size(steps=1000), size(epochs=0.05), size(5 * 10**6, epochs=20)]
+    assert short == [8000] * 4
+    assert [size(minutes=60), size(steps=5000), size(epochs=0.1), size()] == [16_000] * 4
+    assert size(preset="tiny") == size(preset="student") == 8000
+    assert vocabulary_size(read_settings(None), 10**9, 100, LAPTOP, may_sample=False) == 8000
+
+
+def test_with_a_sampled_softmax_a_larger_vocabulary_is_expected_to_take_no_longer():
+    def speed(vocab_size, corpus_tokens):
+        return LAPTOP.tokens_a_second(ModelConfig(vocab_size), corpus_tokens)
+
+    assert speed(16_000, 10**8) == speed(8000, 10**8)
+    assert speed(16_000, 10**5) < speed(8000, 10**5)
+
+
 def test_a_gpus_vocabulary_suits_its_matrix_products():
-    sizes = [vocabulary_size(read_settings(None), 10**n, 300, True) for n in range(3, 10)]
+    sizes = [vocabulary_size(read_settings(None), 10**n, 300, GPU, True) for n in range(3, 10)]
     assert [size % 8 for size in sizes] == [0] * len(sizes)
 
 

@@ -33,13 +33,13 @@ def usable_tokens(
     if settings.epochs:  # they are passes over all of it
         return math.inf
     if chosen := begun or PAPER_PRESETS.get(settings.preset):
-        model, batch = chosen.model, chosen.training.batch_tokens
+        model = chosen.model
+        batch = settings.training.get("batch_tokens", chosen.training.batch_tokens)
     else:
         size = tuned_recipe.model_size(settings, math.inf, vocab_size, hardware)
         model = base_model or replace(TUNED_PRESETS[size], vocab_size=vocab_size)
-        batch = tuned_recipe.batch_for_steps(settings.steps or 1, model)
+        batch = tuned_recipe.batch_for_steps(settings, model)
     model = with_settings(model, {**settings.model, "vocab_size": vocab_size})
-    batch = settings.training.get("batch_tokens", batch)
     speed = hardware.tokens_a_second(model, math.inf)
     return tuned_recipe.tokens_within(settings, speed, batch, epoch_tokens=math.inf)
 

@@ -154,12 +154,14 @@ def _is_worth_compiling(steps: int | None, minutes: float | None) -> bool:
     return (steps or math.inf) >= _COMPILE_STEPS and (minutes or math.inf) >= _COMPILE_MINUTES
 
 
-def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: bool) -> int:
+def vocabulary_size(
+    settings: Settings, characters: int, alphabet: int, hardware: Hardware, may_sample: bool
+) -> int:
     """`characters` is the corpus's length, and `alphabet` counts the distinct ones."""
     if settings.preset in PAPER_PRESETS:
         size = PAPER_PRESETS[settings.preset].model.vocab_size
     else:
-        size = tuned_recipe.vocabulary_size(settings, characters, alphabet, is_gpu)
+        size = tuned_recipe.vocabulary_size(settings, characters, alphabet, hardware, may_sample)
     return int(settings.model.get("vocab_size", size))
 
 

@@ -30,6 +30,9 @@ _CPU_EFFICIENCY, _GPU_EFFICIENCY = 0.5, 0.1  # the share of its matrix rate that
 _TOKENS_PER_ROOT_CHARACTER = 3  # times the square root of the corpus's characters
 _VOCABULARY_MULTIPLE = 500
 _MAX_CPU_VOCABULARY, _MAX_GPU_VOCABULARY = 8000, 32_000  # on a CPU the logits are the main cost
+# With a sampled softmax they are not, and a run of so many target tokens gains from more words.
+_MAX_SAMPLED_VOCABULARY, _MIN_TOKENS_FOR_SAMPLED_VOCABULARY = 16_000, 6_000_000
+_CHARACTERS_PER_TARGET_TOKEN = 10  # of both sides together, as in English and French
 _GPU_VOCABULARY_MULTIPLE = 8  # a GPU's fastest products need rows of whole 16 bytes
 _SMALL_ALPHABET = 100  # characters, for which any vocabulary has room
 
@@ -99,17 +102,38 @@ class Hardware(NamedTuple):
         efficiency = _GPU_EFFICIENCY if self.is_gpu else _CPU_EFFICIENCY
         if not self.is_gpu and corpus_tokens >= LARGE_CORPUS_TOKENS:
             efficiency *= _CHEAPER_STEPS_SPEEDUP
+            # With a sampled softmax, a larger vocabulary takes no longer.
+            model = replace(model, vocab_size=min(model.vocab_size, _MAX_CPU_VOCABULARY))
         return self.matrix_rate * efficiency / (_OPERATIONS * Spec(model).parameters)
 
 
-def vocabulary_size(settings: Settings, characters: int, alphabet: int, is_gpu: bool) -> int:
-    """A token must be seen often to be learned, so a small corpus gets few of them."""
-    limit = _MAX_GPU_VOCABULARY if is_gpu and settings.preset != "tiny" else _MAX_CPU_VOCABULARY
+def vocabulary_size(
+    settings: Settings, characters: int, alphabet: int, hardware: Hardware, may_sample: bool
+) -> int:
+    """A token must be seen often to be learned, so a small corpus or budget gets few of them.
+
+    `may_sample` is whether the model is of a kind that can be trained with a sampled softmax.
+    """
+    limit = _MAX_CPU_VOCABULARY
+    if hardware.is_gpu and settings.preset != "tiny":
+        limit = _MAX_GPU_VOCABULARY
+    elif may_sample and settings.preset in ("auto", "small"):
+        tokens = _tokens_seen(settings, characters / _CHARACTERS_PER_TARGET_TOKEN, hardware)
+        if tokens >= _MIN_TOKENS_FOR_SAMPLED_VOCABULARY:
+            limit = _MAX_SAMPLED_VOCABULARY
     size = _nearest(_TOKENS_PER_ROOT_CHARACTER * math.sqrt(characters), _VOCABULARY_MULTIPLE)
     size = _clamp(size, _VOCABULARY_MULTIPLE, limit)
     # A large alphabet, such as Chinese, would otherwise leave no room for words.
     size += _SMALL_ALPHABET * max(0, alphabet // _SMALL_ALPHABET - 1)
-    return _nearest(size, _GPU_VOCABULARY_MULTIPLE) if is_gpu else size
+    return _nearest(size, _GPU_VOCABULARY_MULTIPLE) if hardware.is_gpu else size
+
+
+def _tokens_seen(settings: Settings, corpus_tokens: float, hardware: Hardware) -> float:
+    """How many of the corpus's target tokens `small` would train on at least once."""
+    model = replace(TUNED_PRESETS["small"], vocab_size=_MAX_CPU_VOCABULARY)
+    speed = hardware.tokens_a_second(model, corpus_tokens)
+    budget = tokens_within(settings, speed, batch_for_steps(settings, model), corpus_tokens)
+    return min(budget, corpus_tokens)
 
 
 def model_size(
@@ -124,10 +148,7 @@ def model_size(
         if size == "small":  # which learns more from each token than `tiny`, however few they are
             tokens = tokens_within(settings, speed, batch=math.inf, epoch_tokens=math.inf)
         elif settings.budget or hardware.is_gpu:
-            batch = settings.training.get("batch_tokens") or batch_for_steps(
-                settings.steps or 1, model
-            )
-            tokens = tokens_within(settings, speed, batch, corpus_tokens)
+            tokens = tokens_within(settings, speed, batch_for_steps(settings, model), corpus_tokens)
         else:  # with no budget, a CPU would need days for this size
             continue
         if tokens >= _MIN_TRAINED_TOKENS[size] and corpus_tokens >= least_in_corpus:
@@ -192,8 +213,11 @@ def batch_for_tokens(tokens: float, model: ModelConfig) -> int:
     return _clamp(_nearest(math.sqrt(tokens), _BATCH_MULTIPLE), smallest, _MAX_BATCH)
 
 
-def batch_for_steps(steps: int, model: ModelConfig) -> int:
-    """The most that a step of a run of so many gets, whatever the corpus."""
+def batch_for_steps(settings: Settings, model: ModelConfig) -> int:
+    """The most that a step gets in a budget of steps, whatever the corpus."""
+    if "batch_tokens" in settings.training:
+        return int(settings.training["batch_tokens"])
+    steps = settings.steps or 1
     return batch_for_tokens(steps * batch_for_tokens(steps * _TYPICAL_BATCH, model), model)
 
 

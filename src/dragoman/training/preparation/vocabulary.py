@@ -19,6 +19,7 @@ from dragoman.training.plan.corpora import SurveyedCorpus, mixed_sample
 from dragoman.training.plan.language_prefixes import BACK_TRANSLATED, prefixes_for_corpora
 from dragoman.training.plan.planner import vocabulary_size
 from dragoman.training.plan.settings import Plan
+from dragoman.training.plan.tuned_recipe import Hardware
 from dragoman.training.preparation.encoding import encode_corpus
 from dragoman.training.run_folder import RunFolder
 
@@ -30,7 +31,7 @@ def make_tokenizers(
     context: RunContext,
     corpora: Sequence[SurveyedCorpus],
     filters: TrainingConfig,
-    is_gpu: bool,
+    hardware: Hardware,
     is_resumed: bool,
 ) -> list[TokenizerPair]:
     """The tokenizers of each corpus. They differ only in the prefix that asks for its languages."""
@@ -42,7 +43,7 @@ def make_tokenizers(
         tokenizer = _load_tokenizer(context.folder)
         tokenizers = TokenizerPair(tokenizer, tokenizer)
     else:
-        tokenizer = _learn_tokenizer(context, corpora, is_gpu)
+        tokenizer = _learn_tokenizer(context, corpora, hardware)
         with atomic_write(context.folder.state / TOKENIZER_FILE) as partial:
             partial.write_bytes(tokenizer.model)
         tokenizers = TokenizerPair(tokenizer, tokenizer)
@@ -93,17 +94,19 @@ def _load_tokenizer(folder: RunFolder) -> Tokenizer:
 
 
 def _learn_tokenizer(
-    context: RunContext, corpora: Sequence[SurveyedCorpus], is_gpu: bool
+    context: RunContext, corpora: Sequence[SurveyedCorpus], hardware: Hardware
 ) -> Tokenizer:
     sample = mixed_sample(corpora, context.settings.temperature)
-    if corpora[0].corpus.task == TRANSLATION:
+    is_translator = corpora[0].corpus.task == TRANSLATION
+    if is_translator:
         texts = [side for pair in sample for side in pair]
         characters = sum(survey.characters for _, survey in corpora)
     else:  # the target is a tree, which is no text, or else a copy of the source
         texts = [source for source, _ in sample]
         characters = sum(map(len, texts))
     alphabet = len(set("".join(texts)))
-    size = vocabulary_size(context.settings, characters, alphabet, is_gpu)
+    may_sample = is_translator and context.model_class is None
+    size = vocabulary_size(context.settings, characters, alphabet, hardware, may_sample)
     prefixes = prefixes_for_corpora(corpora, context.base_model)
     tags = sorted({prefix.strip() for prefix in prefixes.values() if prefix})
     if context.monolingual:
