@@ -140,7 +140,7 @@ def make_validation(
         for n, (corpus, survey) in enumerate(corpora)
         if survey.valid
     }
-    return Validation(sets, plan.training.compile)
+    return Validation(sets, plan.training)
 
 
 def initial_bundle(

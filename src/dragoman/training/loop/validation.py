@@ -13,7 +13,6 @@ from dragoman.data.corpus import Pair
 from dragoman.data.corpus_statistics import evenly_spread
 from dragoman.data.filters import too_long_reason
 from dragoman.model.interface import Model
-from dragoman.model.lora import LoraNetwork
 from dragoman.model.network import Network
 from dragoman.parsing import evalb
 from dragoman.parsing.search import Parser
@@ -145,14 +144,15 @@ class ValidationSet:
 class Validation:
     """A run's validation sets: one for each pair of languages, by its `pair_name`."""
 
-    def __init__(self, sets: Mapping[str, ValidationSet], is_compiled: bool):
-        self.sets, self._compiled = sets, is_compiled
+    def __init__(self, sets: Mapping[str, ValidationSet], config: TrainingConfig):
+        self.sets, self._compiled = sets, config.compile
+        # Beside steps as cheap as these, validating in PyTorch would take up to a fifth of a run.
+        self._prefers_int8 = bool(config.low_rank) or config.precision == "int8"
         self.tokens = sum(valid.tokens for valid in sets.values())
 
     def run(self, model: Model) -> Record:
         """With several sets, the scores are their means, and "pairs" holds those of each."""
-        # A LoRA run is short and its model large, so PyTorch would take a fifth of the time.
-        with self.engine(model, prefer_int8=isinstance(model, LoraNetwork)) as engine:
+        with self.engine(model, self._prefers_int8) as engine:
             by_pair = {
                 name: valid.scores(engine, model.config) for name, valid in self.sets.items()
             }
